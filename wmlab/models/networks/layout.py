@@ -48,6 +48,15 @@ class Layout(NamedTuple):
         """The length of the flat vector."""
         return sum(map(prod, self.shapes.values()))
 
+    @property
+    def state_size(self) -> int:
+        """The number of values in all the states of one sequence."""
+        return len(self.wiring.states) * self.hidden
+
+    def initial_states(self) -> np.ndarray:
+        """Return the states from which every sequence starts, as one flat vector."""
+        return np.zeros(self.state_size, np.float32)
+
     def split(self, flat: Any) -> dict[str, Any]:
         """Return named views of an array or a tensor of shape (..., size). Each view keeps the leading axes."""
         views = {}

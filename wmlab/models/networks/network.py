@@ -36,15 +36,18 @@ class Disturbance(NamedTuple):
 
 
 def stacked_states(
-    wiring: Wiring, weights: dict[str, Tensor], inputs: Tensor, disturbance: Disturbance
+    wiring: Wiring, weights: dict[str, Tensor], inputs: Tensor, disturbance: Disturbance, start: Tensor | None = None
 ) -> Iterator[tuple[Tensor, ...]]:
-    """Run the members from zero states, and yield the cell's states after each step.
+    """Run the members from the cell's initial states or from `start`, and yield the states after each step.
 
-    `inputs` is (members, trials, steps, features), and each state is (members, trials, hidden).
+    `inputs` is (members, trials, steps, features), and each state is (members, trials, hidden). `start` is
+    (members, trials, state size), which is one step's states joined along their last axis.
     """
     members, hidden, _ = weights["recurrent"].shape
     trials = inputs.shape[1]
-    states = (inputs.new_zeros(members, trials, hidden),) * len(wiring.states)
+    if start is None:
+        start = inputs.new_zeros(members, trials, len(wiring.states) * hidden)
+    states = start.split(hidden, dim=-1)
     parameters = {name: weights[CELL_PREFIX + name][:, None] for name in wiring.parameters}
     draw_normal, noise_sd, intact = disturbance
     draws_per_step = wiring.draws_per_step(has_state_noise=noise_sd is not None)

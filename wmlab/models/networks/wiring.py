@@ -117,6 +117,18 @@ class Wiring:
         state_draws = len(self.states) if has_state_noise else 0
         return len(self.noises) + state_draws
 
+    def constants_like(self, state: Tensor) -> dict[str, Tensor]:
+        """Return the cell's fixed constants by name, for states of this width, precision and device."""
+        return {}
+
+    def read_out_state(self, states: Sequence[Tensor]) -> Tensor:
+        """Return the state that the readout reads, given all of a network's states."""
+        return states[0]
+
+    def penalised_activity(self, states: Sequence[Tensor]) -> Tensor:
+        """Return the activity whose mean square `activity_cost` weighs, given all of a network's states."""
+        return states[0]
+
     def split(self, from_input: Tensor, from_h: Tensor) -> list[Any]:
         """Return each gate's pre-activation from the terms W x + b and R h, or the pair if the gate is `apart`."""
         gate_count = len(self.gates)
