@@ -72,18 +72,22 @@ def exp(x: Vector) -> Vector:
 
 
 def log(x: Vector) -> Vector:
-    """Return the natural logarithm, which is −∞ at zero and NaN below zero.
-
-    With x = 2^n·m for an m between √½ and √2, log x = n·log 2 + 2·atanh((m − 1) / (m + 1)).
-    """
+    """Return the natural logarithm, which is −∞ at zero and NaN below zero."""
     normal = x.where("<", _TINY, x * 2**_TINY_SHIFT, x)
-    exponent = normal.bits(("sub", _ROOT_HALF_BITS), ("ashr", _MANTISSA_BITS), as_number=True)
-    n = exponent - x.where("<", _TINY, _TINY_SHIFT, 0)
-    m = normal.bits(("sub", _ROOT_HALF_BITS), ("and_", 2**_MANTISSA_BITS - 1), ("add", _ROOT_HALF_BITS))
-    if_finite = n * _LOG_2 + _twice_atanh((m - 1) / (m + 1), terms=5)
+    if_finite = log_of_ordinary(normal) - x.where("<", _TINY, _TINY_SHIFT * _LOG_2, 0)
     if_positive = x.where("<", math.inf, if_finite, x)
     if_not_positive = x.where("==", 0, -math.inf, math.nan)
     return x.where(">", 0, if_positive, if_not_positive)
+
+
+def log_of_ordinary(x: Vector) -> Vector:
+    """Return the natural logarithm of a positive number that is neither denormal nor infinite.
+
+    With x = 2^n·m for an m between √½ and √2, log x = n·log 2 + 2·atanh((m − 1) / (m + 1)).
+    """
+    n = x.bits(("sub", _ROOT_HALF_BITS), ("ashr", _MANTISSA_BITS), as_number=True)
+    m = x.bits(("sub", _ROOT_HALF_BITS), ("and_", 2**_MANTISSA_BITS - 1), ("add", _ROOT_HALF_BITS))
+    return n * _LOG_2 + _twice_atanh((m - 1) / (m + 1), terms=5)
 
 
 def log1p(x: Vector) -> Vector:
@@ -120,6 +124,14 @@ def power(x: Vector, y: Vector) -> Vector:
     if_whole = half.where("==", half.intrinsic("floor"), magnitude, magnitude.intrinsic("copysign", x))
     if_fractional = x.where("<", 0, x.where("==", -math.inf, magnitude, math.nan), magnitude)
     return y.where("==", 0, 1, y.where("==", y.intrinsic("floor"), if_whole, if_fractional))
+
+
+def cosine_and_sine(x: Vector) -> tuple[Vector, Vector]:
+    """Return cos x and sin x for x between −π and π, from the series for half that angle. The error is absolute."""
+    square = x * x
+    half_cosine = _polynomial(square, [(-1 / 4) ** k / math.factorial(2 * k) for k in range(7)])
+    twice_half_sine = x * _polynomial(square, [(-1 / 4) ** k / math.factorial(2 * k + 1) for k in range(6)])
+    return 1 - twice_half_sine * twice_half_sine * 0.5, twice_half_sine * half_cosine
 
 
 def _pade(x: Vector, factor: int) -> tuple[Vector, Vector, Vector]:

@@ -95,7 +95,7 @@ def _digest_of_source_and_processor() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         source = path.read_bytes()
-        if b"wmlab.kernels.jit" in source or b"import numba" in source:
+        if path.parent == Path(__file__).parent or b"wmlab.kernels.jit" in source or b"import numba" in source:
             digest.update(source)
     digest.update(f"{binding.get_host_cpu_name()} {FEATURES.flatten()}".encode())
     return digest.hexdigest()[:16]

@@ -21,7 +21,6 @@ Lanes = Any  # Annotations use this name for a vector inside a kernel.
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 _INT = ir.IntType(32)
-_INTS = ir.VectorType(_INT, LANES)
 _FLOAT_BYTES = 4
 _CACHE_LINE_BYTES = 64
 
@@ -58,10 +57,10 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, FLOATS)
 
 
-def broadcast(builder: Any, scalar: Any) -> Any:
-    """Emit code that copies a float32 into every lane, and return the LLVM vector."""
-    in_first_lane = builder.insert_element(FLOATS(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(in_first_lane, in_first_lane, _INTS([0] * LANES))
+def broadcast(builder: Any, scalar: Any, width: int = LANES) -> Any:
+    """Emit code that copies a number into every lane, and return the LLVM vector."""
+    in_first_lane = builder.insert_element(ir.VectorType(scalar.type, width)(ir.Undefined), scalar, _INT(0))
+    return builder.shuffle_vector(in_first_lane, in_first_lane, ir.VectorType(_INT, width)(None))
 
 
 def call_llvm(builder: Any, name: str, *operands: Any) -> Any:
