@@ -84,6 +84,7 @@ def _built_in_traces(wiring: Wiring, hidden: int, noise: float) -> Traces:
 def _trace(wiring: Wiring, hidden: int, noise: float, training: bool) -> Trace:
     """Trace the step in one mode, and in training its derivative too."""
     wiring = wiring.in_mode(training)
+    constants = wiring.constants_like(torch.zeros(1, 1, hidden))
     leaf_counts = {
         "gate": len(wiring.gates) + len(wiring.apart),
         "state": len(wiring.states),
@@ -97,7 +98,7 @@ def _trace(wiring: Wiring, hidden: int, noise: float, training: bool) -> Trace:
 
         def step(gate_terms: list[Tensor], states: list[Tensor], parameters: list[Tensor]) -> list[Tensor]:
             extras = dict(zip(wiring.parameters + wiring.noises, parameters + draws, strict=False))
-            new_states = wiring.step(_paired_gates(wiring, gate_terms), states, extras)
+            new_states = wiring.step(_paired_gates(wiring, gate_terms), states, extras | constants)
             return _with_noise(new_states, noise, draws)
 
         if not training:
