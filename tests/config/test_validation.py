@@ -157,8 +157,10 @@ def test_the_config_reference_and_the_help_explain_every_key(cli):
         ),
         ("import wmlab; wmlab.run('task=sentence', 'seeds=1', 'protocol.epochs=1')", "mlflow torch"),
         ("from wmlab.cli.main import main; assert main(['task=orient_add', 'train.lr=-1']) == 2", "mlflow torch"),
+        ("from wmlab.cli.main import main; assert main(['--help']) == 0", "hydra numpy pandas pydantic"),
     ],
 )
 def test_heavy_libraries_are_imported_only_by_what_needs_them(program, absent):
     check = f"{program}; import sys; print([name for name in {absent.split()} if name in sys.modules])"
-    assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout == "[]\n"
+    printed = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout
+    assert printed.splitlines()[-1] == "[]"

@@ -50,13 +50,14 @@ SWEEP = Command(
 )
 
 COMMANDS = {
-    "list": Command("show the tasks, models, gatings, protocols and experiments", [_CONFIG_DIR]),
+    "list": Command("show the tasks, models, gatings, protocols and experiments", [_CONFIG_DIR], module="library"),
     "ui": Command(
         "serve the local MLflow store on loopback",
         [
             Argument("--store", default="multirun", help="the folder that holds mlflow.db"),
             Argument("--port", type=int, help="by default 5000, or any free one if that is taken"),
         ],
+        module="ui",
     ),
     "report": Command(
         "rebuild the summary, figures and report of one sweep, or of several as one",

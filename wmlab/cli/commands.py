@@ -8,11 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from wmlab.cli import completion, hydra_flags, terminal
-from wmlab.cli.arguments import sweep_parser
-from wmlab.cli.fetch import fetch_command as fetch_command
-from wmlab.cli.people import people_command as people_command
 from wmlab.cli.progress import ProgressDisplay
-from wmlab.config.files import ConfigFiles
 from wmlab.config.planner import Planner
 from wmlab.core.command_text import command
 from wmlab.core.errors import JobsFailed, UserError
@@ -24,8 +20,6 @@ from wmlab.store.folder import MANIFEST, SweepFolder
 from wmlab.store.listing import note_location, past_sweeps
 from wmlab.store.plans import Plan
 from wmlab.tracking.follower import Follower
-from wmlab.workflows.extend import add_members
-from wmlab.workflows.reproduce import plan_reproduction
 
 if TYPE_CHECKING:
     from wmlab.workflows.fit.planning import PlannedFit
@@ -36,9 +30,6 @@ def sweep_command(options: Namespace) -> int:
     if options.shell_completion:
         completion.answer(options.overrides)
         return 0
-    if options.help and not options.overrides:
-        sweep_parser().print_help()
-        return list_command(options)
     planner = Planner(options.config_dir, _primary_config(options))
     if options.help:
         hydra_flags.print_keys(planner, options.overrides)
@@ -64,6 +55,8 @@ def run_workflow(planner_name: str, options: Namespace) -> int:
 
 def reproduce_command(options: Namespace) -> int:
     """List the experiments that were asked for with their times, and run them."""
+    from wmlab.workflows.reproduce import plan_reproduction
+
     overrides = list(options.overrides)
     name = None
     if overrides and "=" not in overrides[0]:
@@ -94,6 +87,8 @@ def recover_command(options: Namespace) -> int:
 
 def extend_command(options: Namespace) -> int:
     """Add members to a sweep, and run them."""
+    from wmlab.workflows.extend import add_members
+
     return _run(add_members(SweepFolder(options.folder), options.overrides))
 
 
@@ -143,20 +138,6 @@ def inspect_command(options: Namespace) -> int:
     terminal.show_inspection(table)
     terminal.say(f"Report: {page}")
     return 0
-
-
-def list_command(options: Namespace) -> int:
-    """List the options of each config group."""
-    folders = [Path(folder).expanduser().absolute() for folder in options.config_dir]
-    terminal.show_library(ConfigFiles(folders))
-    return 0
-
-
-def ui_command(options: Namespace) -> int:
-    """Serve the local MLflow store until interrupted."""
-    from wmlab.cli.ui import serve
-
-    return serve(Path(options.store).absolute(), options.port)
 
 
 def _primary_config(options: Namespace) -> Path | None:

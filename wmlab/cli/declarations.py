@@ -13,7 +13,7 @@ class Argument:
 
 
 class Command(NamedTuple):
-    """One entry in the table of commands. It is run by the function `NAME_command` in `commands.py`.
+    """One entry in the table of commands. It is run by the function `NAME_command` in its `module`.
 
     A workflow needs no such function if it names its `planner`. That is called with a `Planner` and the overrides,
     and with `quick` and `people` if the command has them. It returns the plan, and the output folder if one is named.
@@ -21,4 +21,5 @@ class Command(NamedTuple):
 
     purpose: str
     arguments: Sequence[Argument]
+    module: str = "commands"  # within `wmlab.cli`; a module of its own spares a command the imports of the others
     planner: str = ""  # as MODULE:FUNCTION

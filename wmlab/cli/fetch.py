@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from wmlab.cli import terminal
+from wmlab.cli.printing import say
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
 from wmlab.people import public_files
@@ -25,9 +25,9 @@ def fetch_command(options: Namespace) -> int:
     _write_new_file(path, trials.to_csv(index=False, lineterminator="\n").encode())
 
     reading = ("--unit", data.unit) if data.unit else ("--task", data.task)
-    terminal.say(f"Wrote {path}: {trials['id'].nunique():,} people, {len(trials):,} rows.")
-    terminal.say(f"From {data.source}, under the licence {data.licence}. Please cite {data.citation}.")
-    terminal.say(f"Next: {command('people', path, *reading, *data.options, '-o', output / options.name)}")
+    say(f"Wrote {path}: {trials['id'].nunique():,} people, {len(trials):,} rows.")
+    say(f"From {data.source}, under the licence {data.licence}. Please cite {data.citation}.")
+    say(f"Next: {command('people', path, *reading, *data.options, '-o', output / options.name)}")
     return 0
 
 
@@ -35,9 +35,9 @@ def _show_data_sets() -> None:
     """Print what each data set holds, whom to cite, and where it comes from."""
     width = max(map(len, DATA_SETS)) + 2
     for name, data in DATA_SETS.items():
-        terminal.say(f"{name:{width}}{data.about}")
-        terminal.say(f"{'':{width}}{data.citation}. From {data.source}, {data.licence}.")
-    terminal.say(f"\nFetch one with: {command('fetch', 'NAME')}")
+        say(f"{name:{width}}{data.about}")
+        say(f"{'':{width}}{data.citation}. From {data.source}, {data.licence}.")
+    say(f"\nFetch one with: {command('fetch', 'NAME')}")
 
 
 def _write_new_file(path: Path, content: bytes) -> None:

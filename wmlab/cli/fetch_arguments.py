@@ -12,4 +12,5 @@ FETCH = Command(
         ),
         Argument("--host", metavar="URL", help="a mirror of raw.githubusercontent.com to download from"),
     ],
+    module="fetch",
 )

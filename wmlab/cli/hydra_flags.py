@@ -10,7 +10,7 @@ from typing import Any
 from hydra.core.plugins import Plugins
 from hydra.plugins.launcher import Launcher
 
-from wmlab.cli.terminal import say, show_table
+from wmlab.cli.printing import say, show_table
 from wmlab.config.files import as_yaml
 from wmlab.config.parts import assemble
 from wmlab.config.planner import Planner

@@ -3,11 +3,12 @@
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from io import TextIOWrapper
 
-from wmlab.cli.arguments import COMMANDS, command_parser, sweep_parser
+from wmlab.cli.arguments import COMMANDS, SWEEP, command_parser, sweep_parser
 from wmlab.core.errors import JobsFailed, UserError
-from wmlab.core.shutdown import skip_final_collection
+from wmlab.core.shutdown import collect_rarely, skip_final_collection
 
 _FAILED = 1
 _BAD_INPUT = 2
@@ -22,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     if arguments is None:
         arguments = sys.argv[1:]
+        collect_rarely()
         skip_final_collection()
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # so that no name ends a sweep in an ASCII locale
@@ -38,19 +40,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run_command(words: list[str]) -> int:
-    """Parse the words, and only then import the commands, which takes most of a second."""
+    """Parse the words, and only then import the module of that command, which may take most of a second."""
     if words[0] in COMMANDS:
         name = words[0]
         options = command_parser(name).parse_intermixed_args(words[1:])
     else:
         name = "sweep"
         options = sweep_parser().parse_intermixed_args(words)
+        if options.help and not options.overrides:
+            sweep_parser().print_help()
+            name = "list"
 
-    from wmlab.cli import commands
-
-    if name in COMMANDS and COMMANDS[name].planner:
-        return commands.run_workflow(COMMANDS[name].planner, options)
-    return getattr(commands, f"{name}_command")(options)
+    command = COMMANDS.get(name, SWEEP)
+    module = import_module(f"wmlab.cli.{command.module}")
+    if command.planner:
+        return module.run_workflow(command.planner, options)
+    return getattr(module, f"{name}_command")(options)
 
 
 def _raise_terminated(*_: object) -> None:

@@ -54,4 +54,5 @@ PEOPLE = Command(
             for role, meaning in ROLES.items()
         ),
     ],
+    module="people",
 )

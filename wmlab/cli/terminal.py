@@ -2,13 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from wmlab.analysis.conditions import Condition, keys_of
 from wmlab.analysis.samples import Metric
@@ -22,8 +19,8 @@ from wmlab.analysis.summary import (
     member_counts,
     with_interval,
 )
+from wmlab.cli.printing import console, say, show_table
 from wmlab.cli.times import estimate
-from wmlab.config.files import GROUPS, ConfigFiles
 from wmlab.core.command_text import command
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results
@@ -36,36 +33,10 @@ from wmlab.tracking.follower import MirrorOutcome
 _MOST_CONDITIONS = 60
 _MOST_PROBE_COLUMNS = 4
 _MOST_CONDITIONS_OF_PEOPLE = 16  # whose means at each level are printed
-_WIDTH_OF_A_LOG = 200
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """Stop printing once the reader has left, as `head` does, and let the sweep go on."""
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
-
-
-console = _Console(markup=False, highlight=False, emoji=False)
-if not console.is_terminal:
-    console.width = _WIDTH_OF_A_LOG
-
-
-def say(line: str) -> None:
-    """Print a line without folding it, so that its paths and commands can be copied."""
-    console.print(line, soft_wrap=True)
 
 
 def _say_in_bold(line: str) -> None:
     console.print(line, style="bold", soft_wrap=not console.is_terminal)
-
-
-def show_library(files: ConfigFiles) -> None:
-    """Print the options of each config group, with wmlab's groups before the user's."""
-    for group in [*GROUPS, *sorted(files.groups - set(GROUPS))]:
-        rows = [(f"{group}={name}", files.description(f"{group}/{name}")) for name in files.options(group)]
-        show_table([group, ""], rows)
-    say("Every key of a job, with its value and meaning: wmlab task=NAME --help")
 
 
 def show_plan(plan: Plan) -> None:
@@ -217,15 +188,3 @@ def _work_ahead(jobs: Sequence[Job], plan: Plan) -> str:
 
 def _count_members(jobs: Sequence[Job]) -> int:
     return sum(len(job.members) for job in jobs)
-
-
-def show_table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Print a table between two blank lines."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for header in headers:
-        table.add_column(header, overflow="fold")
-    for row in rows:
-        table.add_row(*map(str, row))
-    console.print()
-    console.print(table)
-    console.print()

@@ -6,12 +6,13 @@ import sqlite3
 import subprocess
 import sys
 import time
+from argparse import Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
 
-from wmlab.cli.terminal import say
+from wmlab.cli.printing import say
 from wmlab.core.errors import UserError
 from wmlab.tracking.environment import mlflow_environment
 from wmlab.tracking.local_store import RUNS_PAGE, URI, LocalStore
@@ -19,6 +20,11 @@ from wmlab.tracking.local_store import RUNS_PAGE, URI, LocalStore
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
 _ANY_PORT = 0
+
+
+def ui_command(options: Namespace) -> int:
+    """Serve the local MLflow store until interrupted."""
+    return serve(Path(options.store).absolute(), options.port)
 
 
 def serve(folder: Path, port: int | None) -> int:

@@ -14,8 +14,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from wmlab.core.errors import UserError
 from wmlab.core.locations import CONFIGS
+from wmlab.store.config_nodes import TARGET, Config
 from wmlab.store.job_files import PROVENANCE
-from wmlab.store.jobs import TARGET, Config
 
 GROUPS = ("task", "model", "gating", "protocol", "experiment", "tracking", "launcher")
 ANY_TASK = "_any"  # the option that a task from Python is composed with

@@ -1,0 +1,6 @@
+"""The form of a config, apart from `jobs`, so that reading YAML files does not have to import pandas."""
+
+from typing import Any
+
+Config = dict[str, Any]  # nested settings, as plain data
+TARGET = "_target_"  # the key of a node that names its class
