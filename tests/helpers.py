@@ -12,7 +12,7 @@ import pandas as pd
 import psutil
 
 import wmlab
-from wmlab.api import _run_folder
+from wmlab.api.sweeps import run_folder
 from wmlab.protocols.load_probe import describe_load_probe
 from wmlab.store.folder import SweepFolder
 from wmlab.store.jobs import JobResult
@@ -162,7 +162,7 @@ def statuses(uri=None):
 
 
 def resume(folder):
-    return _run_folder(SweepFolder(folder))
+    return run_folder(SweepFolder(folder))
 
 
 def assert_tunes_alike(launcher):

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wmlab import behaviour, testing
-    from wmlab.api import agent, extend, fit, load, recover, run, score, tune
+    from wmlab.api.against_people import fit, recover, score
+    from wmlab.api.agents import agent
+    from wmlab.api.sweeps import extend, load, run, tune
     from wmlab.core.agents import Step
     from wmlab.core.description import Curve, HeatMap, Measure
     from wmlab.core.errors import UserError
@@ -48,7 +50,9 @@ __all__ = [
     "tune",
 ]
 _HOMES = {
-    "api": ("agent", "extend", "fit", "load", "recover", "run", "score", "tune"),
+    "api.against_people": ("fit", "recover", "score"),
+    "api.agents": ("agent",),
+    "api.sweeps": ("extend", "load", "run", "tune"),
     "core.agents": ("Step",),
     "core.description": ("Curve", "HeatMap", "Measure"),
     "core.intervals": ("Interval",),

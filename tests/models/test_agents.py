@@ -148,7 +148,7 @@ def test_one_agent_takes_every_kind_of_task(task, actions, measure, expected):
 
 @pytest.mark.parametrize("own", [[1, 1, 1, 1], [0.5, 0.5], [2, -1, 0, 0]])
 def test_what_are_no_probabilities_are_refused_before_the_run(own, monkeypatch):
-    monkeypatch.setattr("wmlab.api.compute", None)
+    monkeypatch.setattr("wmlab.api.sweeps.compute", None)
     with pytest.raises(wmlab.UserError, match="`probabilities` must return 4"):
         run("task=gym", model=Fixed(own))
 

@@ -50,6 +50,6 @@ def test_a_task_makes_tables_of_its_trials_whether_or_not_they_are_saved():
     "made", [lambda t: t, lambda t: {"../x": t}, lambda t: {"x": pd.DataFrame()}, lambda t: t["y"]]
 )
 def test_a_faulty_tabulate_is_refused_before_training(made, monkeypatch):
-    monkeypatch.setattr("wmlab.api.compute", None)
+    monkeypatch.setattr("wmlab.api.sweeps.compute", None)
     with pytest.raises(wmlab.UserError, match=r"`tabulate`|KeyError"):
         wmlab.run(task=Tabulating(made))

@@ -10,7 +10,7 @@ from helpers import ROOT
 
 import wmlab
 from wmlab import fit
-from wmlab.api import _run_folder
+from wmlab.api.sweeps import run_folder
 from wmlab.cli.fit_arguments import KEYS_OF_COMMAND
 from wmlab.people import importing
 from wmlab.protocols.people import FOLD
@@ -170,7 +170,7 @@ def test_a_persons_fit_is_the_same_alone_in_a_shard_and_after_a_move_and_a_resum
     assert len(list(Path("first/.work/0").glob("*finished*"))) == 2
     Path("first").rename("moved")
     Path("mended").touch()
-    resumed = fits_of(_run_folder(SweepFolder("moved")))
+    resumed = fits_of(run_folder(SweepFolder("moved")))
     for of_all, of_last, of_shards, of_resumed in zip(whole, alone, sharded, resumed, strict=True):
         assert of_last.equals(of_all.query("id == 'p2'").reset_index(drop=True))
         assert of_shards.equals(of_all)
