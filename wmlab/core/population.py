@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from wmlab.core.checkpoint import Checkpoint
+from wmlab.core.live_curves import LiveCurves
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -45,6 +46,7 @@ class Population:
         code: A text that differs between jobs that run different code.
         evaluate_on: The trials that judge the members: `test`, or `validation`, in which case no test trial is drawn.
         stage: How many earlier runs have trained these members, through `train.init_from`.
+        curves: Where to add the loss or the reward as training goes, so that the user can watch it.
     """
 
     seed: int
@@ -56,6 +58,7 @@ class Population:
     code: str = ""
     evaluate_on: str = "test"
     stage: int = 0
+    curves: LiveCurves = field(default_factory=LiveCurves)
     _cancelled: threading.Event = field(default_factory=threading.Event)
 
     def __len__(self) -> int:

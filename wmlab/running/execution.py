@@ -20,6 +20,7 @@ from wmlab.core.checkpoint import Checkpoint
 from wmlab.core.description import Description
 from wmlab.core.errors import UserError
 from wmlab.core.files import read_json, write_atomically, write_json
+from wmlab.core.live_curves import LiveCurves
 from wmlab.core.population import Population
 from wmlab.core.result import Result
 from wmlab.core.shutdown import skip_final_collection
@@ -35,6 +36,7 @@ from wmlab.store.provenance import provenance
 
 Progress = Callable[[float, str], None]  # is called with the share of the job that is done, and a note
 _SECONDS_BETWEEN_LOG_LINES = 10
+_SECONDS_BETWEEN_PROGRESS_FILES = 2
 
 
 def ignore_progress(done: float, note: str) -> None:
@@ -48,12 +50,15 @@ def compute(
     work: Path | None = None,
     at_once: int = 1,
     people: Sequence[pd.DataFrame] = (),
+    curves: LiveCurves | None = None,
 ) -> tuple[Result, Description]:
     """Run the job's protocol on all of its members, and return the result with its description.
 
     Finished chunks and checkpoints are kept in the folder `work`, if there is one, and a later call goes on from them.
     `at_once` is the number of jobs that share a GPU. If the members are `people`, that has each one's trials.
+    The members add to the `curves` as they train, and the latest values join the notes on their progress.
     """
+    job_curves = curves or LiveCurves()
     parts = _parts_as_planned(job)
     task, model, protocol, run, *_ = parts
     cost = protocol.prepare(task, model)
@@ -74,7 +79,8 @@ def compute(
             return _read_chunk(chunk_folder)
 
         def report_progress(done: float, note: str) -> None:
-            progress((start + done * len(members)) / len(job.members), note)
+            phrases = [note, *job_curves.latest_in_words()]
+            progress((start + done * len(members)) / len(job.members), ", ".join(filter(None, phrases)))
 
         checkpoint_path = chunk_folder.with_suffix(".checkpoint") if chunk_folder else None
         population = make_population(
@@ -87,6 +93,7 @@ def compute(
             code=str({name: digest for name, digest in job.code.items() if name != "data"}),
             evaluate_on=run.evaluate_on,
             stage=transfer.stage(job.code),
+            curves=job_curves.of_members(members),
         )
         result = protocol.run(task, model, population)
         if chunk_folder and end < len(job.members):  # the last chunk is saved with the whole result
@@ -134,7 +141,8 @@ def execute(
             sources.make_importable(import_dirs)
             began = time.time()
             people = read_trials(job, files.root) if job.cohort else ()
-            result, description = compute(job, _with_logging(files, progress), files.work, at_once, people)
+            curves = LiveCurves.of_job(files.live_curves, job.members)
+            result, description = compute(job, _with_logging(files, progress), files.work, at_once, people, curves)
             _log(files, "saving")
             publish(job, files, result, description, began)
         except Exception as error:
@@ -236,13 +244,15 @@ def _is_fault_of_machine(error: Exception) -> bool:
 
 def _with_logging(files: JobFiles, progress: Progress) -> Progress:
     """Wrap `progress`, so that now and then it also writes to the job's log and progress file."""
-    logged_at = -float("inf")
+    logged_at = noted_at = -float("inf")
 
     def log_and_report(done: float, note: str) -> None:
-        nonlocal logged_at
+        nonlocal logged_at, noted_at
         if time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
             logged_at = time.monotonic()
             _log(files, f"{done:.0%} {note}")
+        if time.monotonic() - noted_at >= _SECONDS_BETWEEN_PROGRESS_FILES:
+            noted_at = time.monotonic()
             files.note_progress(done, note)
         progress(done, note)
 

@@ -25,6 +25,7 @@ from wmlab.store.jobs import Config, Job
 FileContents = dict[str, bytes]  # by path within the sweep's folder
 _USER_CODE = "code"  # the folder that holds the user's Python files on a worker
 _MOST_QUEUED_MESSAGES = 8
+_SECONDS_BETWEEN_MESSAGES = 2  # of one job, each with the files that have changed
 _LONGEST_CAUSE = 300  # characters
 
 
@@ -107,7 +108,7 @@ def _user_code(job: Job) -> FileContents:
 
 
 def _execute_on_worker(job: Job, contents: FileContents, queue: Queue) -> None:
-    """Execute a job in a temporary folder, and send its checkpoints, log and result to the driver.
+    """Execute a job in a temporary folder, and send its checkpoints, curves, log and result to the driver.
 
     Each message in `queue` is the job's number and some of its files.
     """
@@ -123,7 +124,7 @@ def _execute_on_worker(job: Job, contents: FileContents, queue: Queue) -> None:
         def send_now_and_then(done: float, note: str) -> None:
             nonlocal sent_at
             with send_lock:
-                if time.monotonic() - sent_at >= max(job.config["checkpoint_seconds"], 1):
+                if time.monotonic() - sent_at >= _SECONDS_BETWEEN_MESSAGES:
                     sent_at = time.monotonic()
                     queue.put((job.number, _pack_changed_files(files, sent_versions)))
 
@@ -167,7 +168,7 @@ def _receive(root: Path, queue: Queue) -> None:
 
 def _pack_changed_files(files: JobFiles, sent_versions: dict[Path, int]) -> FileContents:
     """Return the job's files that differ from `sent_versions`, and note their times of modification there."""
-    paths = [*files.work.rglob("[!.]*"), *files.result.glob("*"), files.log]
+    paths = [*files.work.rglob("[!.]*"), *files.result.glob("*"), files.live_curves, files.log]
     # A chunk's tables.json marks it complete, so it must be written after the chunk's other files.
     paths.sort(key=lambda path: path.suffix == ".json")
     contents = {}

@@ -2,7 +2,7 @@
 
 sweep.json       the plan
 0/, 1/, …        finished jobs; each appears whole, by a rename
-logs/0.log, …
+logs/0.log, …    each job's log, and in 0.curves the points of its curves as it ran
 NAME/            an earlier stage of a workflow, as a sweep of its own
 .work/0/, …      unfinished jobs: a mark of their start, their progress, checkpoints, and the cause of a failure
 """
@@ -219,7 +219,7 @@ def _obstacles_in(path: Path, further_files: Sequence[str]) -> list[Path]:
     reserved_names = (MANIFEST, ".work", REPORT_PAGE, *REPORT_FILES, *further_files)
     obstacles += [path / name for name in reserved_names if (path / name).exists()]
     obstacles += [entry for entry in sorted(path.glob("*")) if re.fullmatch(_JOB_NUMBER, entry.name)]
-    obstacles += [log for log in sorted(logs.glob("*.log")) if re.fullmatch(_JOB_NUMBER, log.stem)]
+    obstacles += [log for log in sorted(logs.glob("*")) if re.fullmatch(rf"({_JOB_NUMBER})\.(log|curves)", log.name)]
     if any(figures.glob("[!.]*")):  # a figure may have any name, and everything in this folder goes to MLflow
         obstacles.append(figures)
     return obstacles

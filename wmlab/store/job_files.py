@@ -1,12 +1,13 @@
 """One job's files in a sweep's folder, from which its state is read."""
 
+import json
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from wmlab.core.files import read_json, write_atomically, write_json
+from wmlab.core.files import read_json, write_atomically
 
 State = Literal["waiting", "started", "failed", "finished"]
 PROVENANCE = "provenance.json"  # every finished job's folder has this record of what ran
@@ -55,6 +56,11 @@ class JobFiles:
         return self.root / "logs" / f"{self.number}.log"
 
     @property
+    def live_curves(self) -> Path:
+        """The file of the points that the job has added to its curves while it ran."""
+        return self.log.with_suffix(".curves")
+
+    @property
     def _progress(self) -> Path:
         return self.work / "progress.json"
 
@@ -90,15 +96,14 @@ class JobFiles:
     @property
     def latest_progress(self) -> tuple[float, str] | None:
         """The values last given to `note_progress`, or None if there are none to read."""
-        with suppress(OSError):
+        with suppress(OSError, ValueError):  # the file may be half written
             done, note = read_json(self._progress)
             return done, note
         return None
 
     def note_progress(self, done: float, note: str) -> None:
         """Record the fraction of the job that is done, with a few words for the progress display."""
-        with suppress(PermissionError):  # Windows refuses while the driver reads the file
-            write_json(self._progress, [done, note])
+        self._progress.write_text(json.dumps([done, note]), encoding="utf-8")
 
     def note_slurm_id(self, name: str) -> None:
         """Record the ID under which Slurm knows the job."""

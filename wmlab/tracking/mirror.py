@@ -6,6 +6,7 @@ or is made from the numbers of a condition's jobs by `_job_tag`.
 
 import re
 import tempfile
+import time
 from collections.abc import Callable, Set
 from pathlib import Path
 
@@ -21,13 +22,16 @@ from wmlab.store.jobs import Job
 from wmlab.store.loading import read_job
 from wmlab.tracking import content, run_names
 from wmlab.tracking.connection import connect
-from wmlab.tracking.content import Artifact
+from wmlab.tracking.content import Artifact, Point
+from wmlab.tracking.live import live_bytes, live_points
 from wmlab.tracking.runs import FINISHED_JOBS, FOLDER, LONGEST_TAG, PARENT, SYNCED, Run, SweepRuns
 
 _ABSENT = "absent"  # stands for the status of a condition that has not started, and so has no run
 _PARENT_ID = "mlflow.parentRunId"
 _EXTENDED_TO = " to "  # in the job tag of a condition that has gained members
 _LONGEST_CAUSE = 2000  # characters
+_LEAST_SECONDS_BETWEEN_POINTS = 2  # between two passes that send the points of running jobs
+_REST_PER_SECOND_OF_WORK = 100  # after such a pass, so that those passes take a hundredth of a core at most
 
 
 class Mirror:
@@ -47,9 +51,13 @@ class Mirror:
         self._conditions: dict[str, list[Job]] = {}  # each condition's jobs, by job tag
         self._run_names: dict[str, str] = {}  # by job tag
         self._plan_modified = 0  # when the plan that those two come from was written
+        self._running: dict[str, Run] = {}  # the runs of the conditions that are running, by job tag
+        self._sent_points: dict[str, set[Point]] = {}  # the live points that those runs have, by job tag
+        self._sent_bytes: dict[str, int] = {}  # the size of the files that those points came from, by job tag
+        self._points_due_at = 0.0
 
     def update(self, is_running: bool) -> None:
-        """Write to MLflow each run whose status has changed since the last call.
+        """Write to MLflow each run whose status has changed since the last call, and the running jobs' new points.
 
         `is_running` says whether the jobs that have started, and not ended, are still alive.
         """
@@ -58,6 +66,31 @@ class Mirror:
         if self._changed_tags(self._read_statuses(is_running)):
             with FileLock(self._folder.path / ".sync.lock"):
                 self._apply(self._read_statuses(is_running))  # read again: another process may have had the lock
+        if time.monotonic() >= self._points_due_at:
+            self._send_points_of_running_jobs()
+
+    def _send_points_of_running_jobs(self) -> None:
+        """Send the points that the running conditions have gained, and then set a time to do so again."""
+        began = time.process_time()
+        for tag, run in self._running.items():
+            self._send_live_points(tag, run)
+        rest = _REST_PER_SECOND_OF_WORK * (time.process_time() - began)
+        self._points_due_at = time.monotonic() + max(rest, _LEAST_SECONDS_BETWEEN_POINTS)
+
+    def _send_live_points(self, tag: str, run: Run) -> None:
+        """Log the points of a condition's live curves that this process has not sent yet.
+
+        All have the time at which the sweep began, so MLflow drops any that an earlier process has sent.
+        """
+        jobs = self._conditions[tag]
+        size = live_bytes(self._folder, jobs)
+        if size == self._sent_bytes.get(tag, 0):
+            return
+        sent = self._sent_points.setdefault(tag, set())
+        points = [point for point in live_points(self._folder, jobs) if point not in sent]
+        self._runs.log_metrics(run, points, self._folder.manifest["created"])
+        sent.update(points)
+        self._sent_bytes[tag] = size
 
     def _read_statuses(self, is_running: bool) -> dict[str, str]:
         """Return the status that each run should have, by job tag."""
@@ -78,6 +111,7 @@ class Mirror:
             self._folder.reread()
             self._conditions = {_job_tag(jobs): jobs for jobs in by_condition(self._folder.plan.jobs)}
             self._run_names = run_names.of_conditions(self._conditions)
+            self._running = {tag: run for tag, run in self._running.items() if tag in self._conditions}
             self._plan_modified = modified
 
     def _changed_tags(self, statuses: dict[str, str]) -> list[str]:
@@ -134,6 +168,10 @@ class Mirror:
 
     def _update_condition(self, tag: str, run: Run, status: str) -> None:
         """Write a condition's parameters and status to its run, and once it has ended, its results and failures."""
+        if status == "RUNNING":
+            self._running[tag] = run
+        else:
+            self._stop_following(tag, run)
         if run.data.tags.get(SYNCED) == status:
             return
         folder = self._folder
@@ -157,6 +195,16 @@ class Mirror:
                 self._runs.tag(run, {"wmlab.cause": failures[0].cause[:_LONGEST_CAUSE]})
                 artifacts += [Artifact(files.log) for files in failures]
             self._upload_and_settle(tag, run, artifacts, status, version=status, ended_at=ended_at)
+
+    def _stop_following(self, tag: str, run: Run) -> None:
+        """Send the last live points of a condition that no longer runs, and forget what was sent.
+
+        A killed run may have been resumed and killed again unseen, so only a finished one is known to be whole.
+        """
+        if run.data.tags.get(SYNCED) != "FINISHED":
+            self._send_live_points(tag, run)
+        for by_tag in (self._running, self._sent_points, self._sent_bytes):
+            by_tag.pop(tag, None)
 
     def _end_time(self, finished_jobs: list[Job]) -> float:
         """Return when the last of the jobs finished."""

@@ -10,6 +10,7 @@ import pytorch_lightning as lightning
 import torch
 
 from wmlab.core.checkpoint import Checkpoint
+from wmlab.core.live_curves import LiveCurves
 from wmlab.core.networks import TrainingData
 from wmlab.core.population import Population
 from wmlab.core.scoring import score
@@ -22,6 +23,7 @@ from wmlab.models.networks.modules.under_test import ModuleNetworks
 from wmlab.models.networks.schedule import Schedule
 from wmlab.models.networks.threads import one_thread
 from wmlab.models.networks.training_config import TrainingConfig
+from wmlab.models.networks.watching import add_latest_epoch
 
 _MOST_STEPS_PER_BLOCK = 50
 _MOST_INPUTS_PER_BLOCK = 10**6  # numbers, over all the block's trials and steps
@@ -112,6 +114,7 @@ class MemberLearner(lightning.LightningModule):
             validation[:] = score(self.networks, self.data.shape, self.data.validation, size, purpose="validation")[:2]
             self.module.train()
         self.schedule.end_epoch(self.config, np.array([self.loss_sum / self.batches_per_epoch]), validation)
+        add_latest_epoch(self.population.curves, self.schedule)
         self.loss_sum = 0.0
         self.trainer.should_stop = not self.schedule.active[0]
         if self.schedule.epoch in self.kept_epochs:
@@ -162,13 +165,19 @@ class MemberTraining(NamedTuple):
     stage: int
 
     def fit(
-        self, number: int, initial_weights: Weights | None, checkpoint: Checkpoint, report: Callable[[float], None]
+        self,
+        number: int,
+        initial_weights: Weights | None,
+        checkpoint: Checkpoint,
+        curves: LiveCurves,
+        report: Callable[[float], None],
     ) -> TrainedMember:
         """Train the member with this number, going on from the checkpoint if that holds anything.
 
         Without `initial_weights`, the member starts from its seed. `report` is called with the share that is done.
         """
-        population = Population(self.seed, range(number, number + 1), checkpoint=checkpoint, stage=self.stage)
+        members = range(number, number + 1)
+        population = Population(self.seed, members, checkpoint=checkpoint, stage=self.stage, curves=curves)
         if initial_weights is None:
             member = self.blueprint.build(member_seed(population, number))
         else:
