@@ -65,8 +65,8 @@ class Population:
         return len(self.members)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle only what addresses the random streams, which is all that another process needs."""
-        return partial(Population, stage=self.stage), (self.seed, self.members)
+        """Pickle only what picks the random streams and the trials, which is all that another process needs."""
+        return partial(Population, evaluate_on=self.evaluate_on, stage=self.stage), (self.seed, self.members)
 
     def initial_weights_of(self, member: int) -> dict[str, np.ndarray] | None:
         """Return the weights that a member starts from, or None if it draws its own."""

@@ -23,7 +23,7 @@ from wmlab.core.files import read_json, write_atomically, write_json
 from wmlab.core.live_curves import LiveCurves
 from wmlab.core.population import Population
 from wmlab.core.result import Result
-from wmlab.core.shutdown import skip_final_collection
+from wmlab.core.shutdown import collect_rarely, skip_final_collection
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.protocols.people import People
 from wmlab.running.people_trials import read_trials
@@ -153,6 +153,7 @@ def execute(
 
 def execute_in(path: str, number: int, at_once: int = 1) -> None:
     """Execute the job with this number in the sweep at `path`, on a worker that can see that folder."""
+    collect_rarely()
     skip_final_collection()
     folder = SweepFolder(path)
     job = folder.plan.jobs[number]

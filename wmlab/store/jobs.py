@@ -11,11 +11,11 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from wmlab.core.description import Description
+from wmlab.store.config_nodes import TARGET as TARGET
+from wmlab.store.config_nodes import Config as Config
 
-Config = dict[str, Any]  # nested settings, as plain data
 Labels = dict[str, Any]  # single values, by dotted key
 Stored = TypeVar("Stored")
-TARGET = "_target_"  # the key of a node that names its class
 PICKLED = "_pickled_"  # the key of a node that holds a part which was passed from Python
 OBJECT_KEYS = ("name", "state", "attributes", "modules", PICKLED)  # all the keys that describe such a part
 PEOPLE = "people"  # the model of a job that holds a file of participants
