@@ -175,7 +175,8 @@ def test_truncation_is_not_termination(ends, value):
     agent, environment = wmlab.agent(*keys, task=Corridor(ends))
     steps = [step for _ in range(60) for step, _ in Play(environment, agent, np.random.default_rng(0)).episode(1)]
     assert {(step.terminated, step.truncated) for step in steps} == {(ends, not ends)} and len(steps) == 60
-    assert agent._values(agent._state(0)).item() == pytest.approx(value, abs=1e-3)
+    agent.probabilities(0)
+    assert agent._values().item() == pytest.approx(value, abs=1e-3)
 
 
 @pytest.mark.slow

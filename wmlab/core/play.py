@@ -18,6 +18,7 @@ from wmlab.core.settings import require
 AgentMaker = Callable[[Any, Any, np.random.Generator], Agent]  # takes a model, an environment and a generator
 Generators = Callable[[str], np.random.Generator]  # returns one member's stream for a purpose
 
+_WHOLE_NUMBER = int | np.integer
 _SUM_TOLERANCE = 1e-4  # how far from 1 the sum of an agent's probabilities may be
 
 
@@ -151,17 +152,18 @@ def replay(agent: Agent, steps: Iterable[Step]) -> np.ndarray:
 
 def epsilon_greedy(values: np.ndarray, epsilon: float) -> np.ndarray:
     """Return the probabilities of a policy that picks at random with chance `epsilon`, and else the best value."""
-    probabilities = np.full(len(values), epsilon / len(values))
-    probabilities[np.argmax(values)] += 1 - epsilon
+    probabilities = np.empty(len(values))
+    probabilities.fill(epsilon / len(values))  # `np.full` takes several times as long at this size
+    probabilities[values.argmax()] += 1 - epsilon
     return probabilities
 
 
 def flat(observation: Any) -> np.ndarray:
     """Return all the numbers of an observation as one vector, from any nesting of tuples, lists and dicts."""
     parts = [observation[key] for key in sorted(observation)] if isinstance(observation, dict) else observation
-    if isinstance(parts, list | tuple) and parts:
+    if isinstance(parts, (list, tuple)) and parts:
         return np.concatenate([flat(part) for part in parts])
-    return np.ravel(parts)
+    return np.asarray(parts).ravel()
 
 
 def checked_index(value: Any, size: int, name: str) -> int:
@@ -169,7 +171,7 @@ def checked_index(value: Any, size: int, name: str) -> int:
 
     Kernels index with such values, and check no bounds.
     """
-    if not (isinstance(value, int | np.integer) and 0 <= value < size):
+    if not (isinstance(value, _WHOLE_NUMBER) and 0 <= value < size):
         raise SettingError(name, f"must be a whole number from 0 to {size - 1}, not {value!r}.")
     return int(value)
 
@@ -229,12 +231,16 @@ def _as_reward(reward: Any) -> float:
 
 def _is_finite_number(value: Any) -> bool:
     """Say whether this is a finite number, or an array or a tensor without axes that holds one."""
+    if type(value) is float:  # by far the commonest case, and the quickest test
+        return math.isfinite(value)
     number = value.item() if getattr(value, "ndim", None) == 0 else value
-    return isinstance(number, float | Real) and math.isfinite(number)
+    return isinstance(number, Real) and math.isfinite(number)
 
 
 def _copy_of(observation: Any) -> Any:
     """Copy an observation, as an environment may hand out one array or dict again and again."""
-    if isinstance(observation, int | np.integer):
+    if type(observation) is np.ndarray:
+        return observation.copy()
+    if isinstance(observation, _WHOLE_NUMBER):
         return observation
-    return observation.copy() if type(observation) is np.ndarray else copy.deepcopy(observation)
+    return tuple(map(_copy_of, observation)) if type(observation) is tuple else copy.deepcopy(observation)

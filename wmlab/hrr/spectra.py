@@ -88,6 +88,21 @@ def bind(target: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
 
 
 @inline
+def unbind(target: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """Write the binding of `a` with the inverse of `b` into `target`, which may be `a` or `b` itself."""
+    for k in range(0, target.shape[1], LANES):
+        real, imaginary = load_bins(b, k)
+        store_bins(target, k, times(load_bins(a, k), (real, splat(0.0) - imaginary)))
+
+
+@inline
+def scale_and_add(target: np.ndarray, scale: float, a: np.ndarray) -> None:
+    """Multiply `target` by the scale, and then add `a` to it."""
+    for k in range(0, target.shape[1], LANES):
+        store_bins(target, k, plus_scaled(load_bins(a, k), scale, load_bins(target, k)))
+
+
+@inline
 def add_scaled(target: np.ndarray, scale: float, a: np.ndarray) -> None:
     """Add scale·a to `target`."""
     for k in range(0, target.shape[1], LANES):
