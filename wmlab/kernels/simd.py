@@ -6,7 +6,8 @@ vectorised. No fast-math flag is set, so rounding follows the source, and NaN pr
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -18,8 +19,8 @@ from numba.extending import intrinsic, models, overload, register_model
 from wmlab.kernels.jit import LANES
 
 Lanes = Any  # Annotations use this name for a vector inside a kernel.
-FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 _FLOAT_BYTES = 4
 _CACHE_LINE_BYTES = 64
@@ -54,7 +55,7 @@ class _LanesModel(models.PrimitiveModel):
     """The data model that tells Numba to hold a vector as an LLVM vector of floats."""
 
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, FLOATS)
+        super().__init__(manager, numba_type, _FLOATS)
 
 
 def broadcast(builder: Any, scalar: Any, width: int = LANES) -> Any:
@@ -65,9 +66,27 @@ def broadcast(builder: Any, scalar: Any, width: int = LANES) -> Any:
 
 def call_llvm(builder: Any, name: str, *operands: Any) -> Any:
     """Emit a call of one of LLVM's own functions of vectors, such as "sqrt", and return its result."""
-    function_type = ir.FunctionType(FLOATS, [FLOATS] * len(operands))
-    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{LANES}f32")
+    vector_type = operands[0].type
+    function_type = ir.FunctionType(vector_type, [vector_type] * len(operands))
+    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{vector_type.count}f32")
     return builder.call(function, operands)
+
+
+@contextmanager
+def plain_loop(builder: Any, count: Any) -> Iterator[Any]:
+    """Emit a loop that LLVM may not unroll around the code that the `with` block emits, and yield its index.
+
+    If a loop already fills the registers, unrolling it spills them to memory, which can halve its speed.
+    """
+    with cgutils.for_range(builder, count) as loop:
+        yield loop.index
+        last_block = builder.block
+    module = builder.module
+    no_unrolling = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    # LLVM wants a loop's options to begin with a reference to themselves, which `add_metadata` cannot make.
+    options = ir.MDValue(module, [], name=str(len(module.metadata)))
+    options.operands = options, no_unrolling
+    last_block.terminator.set_metadata("llvm.loop", options)
 
 
 def _lanewise(emit: Callable[..., Any]) -> Any:
@@ -124,7 +143,7 @@ def _vector_address(context: Any, builder: Any, signature: Any, values: Any) -> 
     index_is_tuple = isinstance(index_type, numba.types.BaseTuple)
     indices = cgutils.unpack_tuple(builder, values[1]) if index_is_tuple else [values[1]]
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, indices)
-    return builder.bitcast(pointer, FLOATS.as_pointer())
+    return builder.bitcast(pointer, _FLOATS.as_pointer())
 
 
 @intrinsic

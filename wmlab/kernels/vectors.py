@@ -6,6 +6,8 @@ from typing import Any
 
 from llvmlite import ir
 
+from wmlab.kernels.simd import call_llvm
+
 _FLOAT = ir.FloatType()
 _INT = ir.IntType(32)
 
@@ -65,14 +67,8 @@ class Vector:
 
     def intrinsic(self, name: str, *operands: "Operand") -> "Vector":
         """Apply one of LLVM's own functions, such as "sqrt", to this vector and any further operands."""
-        vector_type = self.value.type
-        arguments = [self.value, *(self.like(operand).value for operand in operands)]
-        full_name = f"llvm.{name}.v{vector_type.count}f32"
-        function = self.builder.module.globals.get(full_name)
-        if function is None:
-            function_type = ir.FunctionType(vector_type, [vector_type] * len(arguments))
-            function = ir.Function(self.builder.module, function_type, full_name)
-        return Vector(self.builder, self.builder.call(function, arguments))
+        values = [self.like(operand).value for operand in operands]
+        return Vector(self.builder, call_llvm(self.builder, name, self.value, *values))
 
     def bits(self, *steps: tuple[str, int], as_number: bool = False) -> "Vector":
         """Apply integer operations, such as `("shl", 23)`, to the bits of each lane in turn.
