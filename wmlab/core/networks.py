@@ -5,8 +5,8 @@ from a task's trials. A `NetworkModel` is a trainable model whose members have w
 or torch module need not implement it, as the built-in models that wrap them do.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -22,6 +22,8 @@ NoiseAddress = tuple[str, int]
 TEST: NoiseAddress = ("test", 0)
 # A function that draws a member's outputs for some trials, of shape (trials, scored steps, outputs).
 Responder = Callable[[Trials, np.random.Generator], np.ndarray]
+# A function that validates the members in some rows on a number of trials, and returns their losses and accuracies.
+Validator = Callable[["Answerers", int, Sequence[int]], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class TrainingData:
         validation: The source of validation trials.
         validation_size: The number of validation trials, or None if the model may draw as many as it likes.
         keeps_weights: Whether to keep the weights as they are after each of the model's `kept_epochs`.
+        earlier_stages: The stages of a curriculum that a member must pass, in order, before it trains on these trials.
+        task_validators: If several tasks are learned at once, a function for each that validates members on it alone.
     """
 
     shape: Shape
@@ -41,6 +45,13 @@ class TrainingData:
     validation: TrialSource
     validation_size: int | None = None
     keeps_weights: bool = False
+    earlier_stages: tuple["TrainingData", ...] = ()
+    task_validators: Mapping[str, Validator] = field(default_factory=dict)
+
+    @property
+    def stages(self) -> tuple["TrainingData", ...]:
+        """The data of every stage of training, of which this is the last."""
+        return (*self.earlier_stages, self)
 
 
 class Intervention(NamedTuple):

@@ -19,7 +19,6 @@ from wmlab.core.networks import (
     NetworkModel,
     Trainable,
     Training,
-    TrainingData,
     TrialSource,
 )
 from wmlab.core.population import Population
@@ -30,6 +29,7 @@ from wmlab.core.sequences import Objective, SequenceTask, Shape, level_while_pro
 from wmlab.core.settings import Count, Distinct, Natural, NonNegative, Settings, Share, require
 from wmlab.protocols import reward_learners
 from wmlab.protocols.closed_forms import ClosedFormMembers, describe_test, rehearse
+from wmlab.protocols.curriculum import CURRICULUM_KEY, Curriculum
 from wmlab.protocols.levels import Mixture, task_at_levels
 from wmlab.protocols.outcome import describe_outcomes, main_score, member_records, tables_by_epoch
 from wmlab.protocols.probe_levels import (
@@ -48,14 +48,15 @@ from wmlab.protocols.test_set import Tables, TestSet, trial_block_bytes, trial_t
 from wmlab.protocols.trial_sources import (
     Sampler,
     common_trials,
+    fresh_training_data,
     individual_trials,
     training_trial_bytes,
-    training_trials,
 )
 from wmlab.tasks.sequences.decisions import DecisionTask
 
 Levels = Annotated[list[int | float], Distinct]
 TrainedLevels = Annotated[list[int | float] | list[bool] | list[str], Field(min_length=1), Distinct]
+StageLevels = Annotated[list[int | float] | list[bool] | list[str], Field(min_length=2)]
 PROBE_KEYS = ("distractors", "strengths", "updates", "levels", "state_noise", "lesions")
 _BYTES_PER_KEPT_WEIGHT = 12  # for each epoch whose weights are kept for a test along training
 
@@ -75,6 +76,7 @@ class LoadProbe(Settings, Protocol):
     state_noise: Annotated[list[NonNegative], Distinct] = field(default_factory=list)  # in each unit's own deviations
     lesions: Annotated[list[Share], Distinct] = field(default_factory=list)  # shares of units to silence
     train_on: dict[str, TrainedLevels] = field(default_factory=dict)  # levels to mix in training, by the task's field
+    curriculum: dict[str, StageLevels] = field(default_factory=dict)  # levels to pass in turn, by the task's field
     test_size: Count = 1000  # trials at each level
     learned_below: Share | None = None  # the share of chance's error that counts as learned; null for the task's rule
     record_trials: bool = False  # save each test trial in the table `trials`
@@ -99,6 +101,8 @@ class LoadProbe(Settings, Protocol):
             require_testable(probe.task, task, probe.key)
         answers_per_trial, label_count = require_sound_task(mixture)
         require_levels_to_differ(task, self.train_on, mixture, probes)
+        if self.curriculum and isinstance(model, NetworkModel):
+            self._curriculum(task, model).require_passable(task, model)
 
         shape = Shape.of(mixture)
         table_bytes = trial_table_bytes(shape, answers_per_trial, label_count) * self.test_size
@@ -109,7 +113,7 @@ class LoadProbe(Settings, Protocol):
     def require_repeatable(self, task: Any, model: Any, rebuild: Rebuild) -> None:
         """Refuse a task or an agent that does not repeat itself at the same seed."""
         require_repeatable_task(task, rebuild)
-        if not is_built_in(task) and (self.train_on or self._probed_fields()):
+        if not is_built_in(task) and (self.train_on or self.curriculum or self._probed_fields()):
             require_same_when_rebuilt(task, task_at_levels(task, "task", {}))  # each level is made in this way
         if _is_agent_on_decisions(task, model):
             require_repeatable_agent(task, model, rebuild)
@@ -133,7 +137,9 @@ class LoadProbe(Settings, Protocol):
         learners = training.networks
         scores, tables = test_set.run(learners)
         probe_table = self._probe_table(task, model, learners)
-        records = member_records(training, scores, test_set, self._which_have_learned(task, learners))
+        curriculum = self._curriculum(task, model)
+        has_learned = self._which_have_learned(task, learners) & curriculum.reached_last_stage(training)
+        records = [curriculum.with_progress(rows) for rows in member_records(training, scores, test_set, has_learned)]
         result = Result.of_members(population.members, records, learners.weights())
         result = result.with_tables(probe_table | tables | tables_by_epoch(training, test_set, model))
         return learners.add_training_tables(result) if isinstance(learners, TrainedAgents) else result
@@ -148,6 +154,7 @@ class LoadProbe(Settings, Protocol):
         description |= Description(task_measures, criterion=criterion.statement)
         if _is_agent_on_decisions(task, model):
             return description | reward_learners.DESCRIPTION
+        description = self._curriculum(task, model).describe(description)
         if not self.test_along:
             return description
         score_by_epoch = replace(main_score(task.objective), headline=False, table="test_by_epoch")
@@ -169,11 +176,13 @@ class LoadProbe(Settings, Protocol):
         idle_fields = fields_without_effect(task, self.train_on)
         unused |= {key: idle_fields[name] for key, name, _ in self._field_requests() if name in idle_fields}
         intervention_keys = [request.key for request in self._intervention_requests()]
+        network_keys = [*intervention_keys, "protocol.test_along"]
+        network_keys += [f"{CURRICULUM_KEY}.{name}" for name in self.curriculum]
         if isinstance(model, ClosedForm):
-            keys = [*intervention_keys, "protocol.test_along", "protocol.episodes", "protocol.learned_below"]
+            keys = [*network_keys, "protocol.episodes", "protocol.learned_below"]
             return unused | dict.fromkeys(keys, "this model is not trained, and has no units")
         if _is_agent_on_decisions(task, model):
-            return unused | dict.fromkeys([*intervention_keys, "protocol.test_along"], "it is for networks")
+            return unused | dict.fromkeys(network_keys, "it is for networks")
         unused["protocol.episodes"] = "a network's budget is train.epochs"
         if not self._can_intervene(task, model):
             unused |= dict.fromkeys(intervention_keys, "the module has no wmlab.Units layer")
@@ -208,16 +217,21 @@ class LoadProbe(Settings, Protocol):
         return self.record_trials or any(measure.table == "trials" for measure in Description.of(task, "task").measures)
 
     def _train(self, task: SequenceTask, model: Any, population: Population) -> Training:
-        """Train every member on fresh trials."""
-        mixture = self.mixture(task)
-        shape = Shape.of(mixture)
-        training_data = TrainingData(
-            shape,
-            train=training_trials(shape, population, lambda member: mixture.sample),
-            validation=common_trials(mixture.sample, population, "validation"),
+        """Train every member on fresh trials, through the stages of any curriculum."""
+        *earlier_stages, last_stage = self._curriculum(task, model).stages
+        training_data = replace(
+            fresh_training_data(last_stage, population),
             keeps_weights=population.evaluate_on == "test" and self.test_along,
+            earlier_stages=tuple(
+                fresh_training_data(stage, population, stream=[number])
+                for number, stage in enumerate(earlier_stages, 1)
+            ),
         )
         return self._as_trainable(task, model).fit(training_data, population)
+
+    def _curriculum(self, task: SequenceTask, model: Any) -> Curriculum:
+        """Return the stages of training. Only a network has more than one."""
+        return Curriculum.of(task, self.curriculum if isinstance(model, NetworkModel) else {}, self.train_on)
 
     def _as_trainable(self, task: Any, model: Any) -> Trainable:
         """Return the model as it is, or wrapped if its agents are to learn from reward."""
@@ -228,13 +242,14 @@ class LoadProbe(Settings, Protocol):
         if isinstance(model, ClosedForm):
             return rehearse(model, self.sequence_tasks(task, model), self.test_size * (1 + len(probes)))
         shape = self.shape(task)
+        stages = self._curriculum(task, model).stages
         kept_epochs = 0
         if isinstance(model, NetworkModel):
-            _require_network_to_take(probes, model)
+            _require_network_to_take([*stages[:-1], *(probe.task for probe in probes)], model)
             kept_epochs = len(model.kept_epochs) if self.test_along else 0
         steps_per_trial = (1 + kept_epochs) * shape.steps + sum(probe.task.steps for probe in probes)
         cost = self._as_trainable(task, model).cost(shape, self.test_size * steps_per_trial)
-        working_bytes = training_trial_bytes(shape)
+        working_bytes = sum(training_trial_bytes(Shape.of(stage)) for stage in stages)
         if kept_epochs:
             weight_count = sum(map(prod, model.weight_shapes(shape).values()))
             working_bytes += kept_epochs * _BYTES_PER_KEPT_WEIGHT * weight_count
@@ -336,10 +351,10 @@ def _is_agent_on_decisions(task: Any, model: Any) -> bool:
     return isinstance(model, AgentModel) and isinstance(task, DecisionTask)
 
 
-def _require_network_to_take(probes: list[Probe], model: NetworkModel) -> None:
-    """Refuse a model that cannot be run on the shortest or on the longest trials of the probes."""
-    if not probes:
+def _require_network_to_take(tasks: list[SequenceTask], model: NetworkModel) -> None:
+    """Refuse a model that cannot be run on the shortest or on the longest trials of these tasks."""
+    if not tasks:
         return
-    shapes = [Shape.of(probe.task) for probe in probes]
+    shapes = [Shape.of(task) for task in tasks]
     model.require_accepts_shape(min(shapes, key=lambda shape: shape.steps))
     model.require_accepts_shape(max(shapes, key=lambda shape: shape.steps))

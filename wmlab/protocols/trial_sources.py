@@ -1,13 +1,13 @@
 """Sources of trials, which find each trial by its position in a random stream, whatever was asked for before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 
-from wmlab.core.networks import TrialSource
+from wmlab.core.networks import TrainingData, TrialSource
 from wmlab.core.population import Population
-from wmlab.core.sequences import Shape, Trials
+from wmlab.core.sequences import SequenceTask, Shape, Trials
 
 Sampler = Callable[[np.random.Generator, int], Trials]  # draws that many trials from the generator
 SourceMaker = Callable[[Sampler, Population, str], TrialSource]  # `common_trials` or `individual_trials`
@@ -16,18 +16,20 @@ _VALUES_PER_DRAW = 100_000  # trials × steps × inputs
 _BYTES_PER_VALUE = 4
 
 
-def training_trials(shape: Shape, population: Population, sampler_of: Callable[[int], Sampler]) -> TrialSource:
+def training_trials(
+    shape: Shape, population: Population, sampler_of: Callable[[int], Sampler], stream: Sequence[int] = ()
+) -> TrialSource:
     """Return a source of endless fresh trials, which differ by member.
 
     The trials are drawn in blocks whose size depends on the task alone. So how they are asked for, as in batches of
-    another size, never changes what they are.
+    another size, never changes what they are. Sources that differ in `stream` share no random numbers.
     """
     block_size = _trials_per_draw(shape)
     latest_blocks: dict[int, tuple[int, Trials]] = {}  # by member: the block's first position, and its trials
 
     def block_at(member: int, block_start: int) -> Trials:
         if member not in latest_blocks or latest_blocks[member][0] != block_start:
-            block = sampler_of(member)(population.rng(member, "training", block_start), block_size)
+            block = sampler_of(member)(population.rng(member, "training", block_start, *stream), block_size)
             latest_blocks[member] = (block_start, block)
         return latest_blocks[member][1]
 
@@ -40,6 +42,13 @@ def training_trials(shape: Shape, population: Population, sampler_of: Callable[[
         return Trials.joined(pieces)
 
     return trials
+
+
+def fresh_training_data(task: SequenceTask, population: Population, stream: Sequence[int] = ()) -> TrainingData:
+    """Return a task's endless training trials, together with validation trials that all members share."""
+    shape = Shape.of(task)
+    training = training_trials(shape, population, lambda member: task.sample, stream)
+    return TrainingData(shape, training, validation=common_trials(task.sample, population, "validation"))
 
 
 def training_trial_bytes(shape: Shape) -> int:

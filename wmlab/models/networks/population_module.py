@@ -7,7 +7,6 @@ import pytorch_lightning as lightning
 import torch
 
 from wmlab.core.networks import Training, TrainingData
-from wmlab.core.scoring import score
 from wmlab.core.sequences import Trials
 from wmlab.models.networks.engine import Engine
 from wmlab.models.networks.lightning_setup import run_trainer
@@ -39,8 +38,7 @@ class PopulationModule(lightning.LightningModule):
         self.data = data
         self.config = engine.config
         self.population = engine.population
-        self.schedule = Schedule.start(self.config, len(self.population))
-        self.validation_trial_count = self.config.validation_trial_count(data)
+        self.schedule = Schedule.start(self.config, len(self.population), data)
         self.kept_epochs = np.array(self.config.kept_epochs if data.keeps_weights else [])
 
         batch_size = self.config.batch_size
@@ -48,7 +46,7 @@ class PopulationModule(lightning.LightningModule):
         self.block_size = batch_size * max(1, _BLOCK_VALUES // values_per_batch)
         self.epoch_size = self.config.sequences_per_epoch(data.shape)
         self.batches_per_epoch = math.ceil(self.epoch_size / batch_size)
-        acts_between_epochs = self.validation_trial_count or data.keeps_weights
+        acts_between_epochs = self.config.validation_trial_count(data) or data.keeps_weights
         can_merge_epochs = not acts_between_epochs and self.epoch_size % batch_size == 0
         self.epochs_at_once = max(1, self.block_size // self.epoch_size) if can_merge_epochs else 1
 
@@ -79,11 +77,12 @@ class PopulationModule(lightning.LightningModule):
         trial_count = min(self.block_size, self.epoch_size - start) * epochs
 
         def trials_of_row(row: int) -> Trials:
-            return self.data.train(members[row], first_trial, trial_count)
+            return schedule.data_of(row, self.data).train(members[row], first_trial, trial_count)
 
         steps_taken = schedule.epoch * self.batches_per_epoch + start // self.config.batch_size
-        losses = self.engine.learn(schedule.rows, trials_of_row, schedule.lr, steps_taken)
-        self.loss_sums[:, :epochs] += losses.double().view(len(members), epochs, -1).sum(dim=2)
+        for _, rows in schedule.rows_by_stage(self.data):
+            losses = self.engine.learn(rows, trials_of_row, schedule.lr, steps_taken)
+            self.loss_sums[:, :epochs] += losses.double().view(len(members), epochs, -1).sum(dim=2)
         schedule.end_block(block)
         self.population.checkpoint.save_if_due(self.snapshot)
         self.population.progress(
@@ -93,7 +92,7 @@ class PopulationModule(lightning.LightningModule):
 
     def on_train_epoch_end(self) -> None:
         """Validate, record the epochs that have ended, keep the weights if asked, and stop once no member is active."""
-        validation = self._validation_scores()
+        validation = self.schedule.validate(self.engine, self.config, self.data)
         loss_sums_by_epoch = self.loss_sums.cpu().numpy().T[: self.epochs_in_progress]
         for mean_loss in loss_sums_by_epoch / self.batches_per_epoch:
             self.schedule.end_epoch(self.config, mean_loss, validation)
@@ -111,18 +110,6 @@ class PopulationModule(lightning.LightningModule):
         """Take up the state of a `snapshot`."""
         self.load_state_dict({name: torch.tensor(saved[name]) for name in self.state_dict()})
         self.schedule = Schedule(**{name: saved[name] for name in self.schedule.arrays()})
-
-    def _validation_scores(self) -> np.ndarray:
-        """Return each member's validation loss and accuracy, (2, member), with NaN for what is not measured."""
-        validation = np.full((2, len(self.population)), np.nan)
-        if self.validation_trial_count:
-            rows = self.schedule.rows
-            data = self.data
-            scores = score(
-                self.engine, data.shape, data.validation, self.validation_trial_count, rows, purpose="validation"
-            )
-            validation[:, rows] = scores[:2]
-        return validation
 
 
 def train_population(engine: Engine, data: TrainingData) -> Training:

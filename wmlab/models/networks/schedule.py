@@ -1,14 +1,15 @@
-"""Each member's learning rate, stopping and learning curve."""
+"""Each member's learning rate, stage of a curriculum, stopping and learning curve."""
 
 from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 
-from wmlab.core.networks import TrainingData
+from wmlab.core.networks import Answerers, TrainingData
+from wmlab.core.scoring import score
 from wmlab.models.networks.training_config import TrainingConfig
 
-_CURVES = ("loss", "validation_loss", "validation_accuracy", "lr")
+_CURVES = ("loss", "lr", "stage", "passed")  # In the history, the rows that `Schedule.validate` returns follow these.
 _MIN_RELATIVE_GAIN = 1e-4  # A smaller fall of the validation loss is no gain, as in torch's ReduceLROnPlateau.
 
 
@@ -24,6 +25,8 @@ class Schedule:
         best: Each member's validation loss at its latest gain.
         epochs_without_gain: Each member's epochs since its latest gain or the latest cut of its rate.
         epochs_trained: The number of epochs that each member has trained for.
+        stage: The stage of the curriculum that each member is at, counted from 0.
+        last_stage: The stage at which a member that meets the criterion stops, and does not move on.
         history: The learning curves: (epoch, curve, member). The array doubles in length when it is full.
     """
 
@@ -34,11 +37,14 @@ class Schedule:
     best: np.ndarray
     epochs_without_gain: np.ndarray
     epochs_trained: np.ndarray
+    stage: np.ndarray
+    last_stage: np.ndarray
     history: np.ndarray
 
     @classmethod
-    def start(cls, config: TrainingConfig, members: int) -> Self:
+    def start(cls, config: TrainingConfig, members: int, data: TrainingData | None = None) -> Self:
         """Return the schedule of that many members before any training."""
+        validation_rows = len(_validation_columns(data)) if data else 2
         return cls(
             position=np.zeros(2, int),
             active=np.ones(members, bool),
@@ -47,7 +53,9 @@ class Schedule:
             best=np.full(members, np.inf),
             epochs_without_gain=np.zeros(members, int),
             epochs_trained=np.zeros(members, int),
-            history=np.zeros((1, len(_CURVES), members)),
+            stage=np.zeros(members, int),
+            last_stage=np.full(members, len(data.earlier_stages) if data else 0),
+            history=np.zeros((1, len(_CURVES) + validation_rows, members)),
         )
 
     @property
@@ -60,10 +68,20 @@ class Schedule:
         """The number of finished blocks in the present epoch."""
         return int(self.position[1])
 
-    @property
-    def rows(self) -> list[int]:
-        """The rows of the members that are still training."""
-        return np.flatnonzero(self.active).tolist()
+    def data_of(self, row: int, data: TrainingData) -> TrainingData:
+        """Return the data of the stage that the member in this row is at."""
+        return data.stages[self.stage[row]]
+
+    def rows_by_stage(self, data: TrainingData) -> list[tuple[TrainingData, list[int]]]:
+        """Return the data of each stage at which members are training, with their rows.
+
+        The trials of two stages may differ in length, so only the members of one stage can be run together.
+        """
+        stages_in_use = np.unique(self.stage[self.active])
+        return [
+            (data.stages[stage], np.flatnonzero(self.active & (self.stage == stage)).tolist())
+            for stage in stages_in_use
+        ]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the fields by name, for a checkpoint."""
@@ -73,41 +91,64 @@ class Schedule:
         """Record that the block with this index in the present epoch is finished."""
         self.position[1] = block + 1
 
-    def end_epoch(self, config: TrainingConfig, loss: np.ndarray, validation: np.ndarray) -> None:
-        """Record an epoch, stop the members that have diverged or are good enough, and cut any rates that are due.
+    def validate(self, networks: Answerers, config: TrainingConfig, data: TrainingData) -> np.ndarray:
+        """Validate each active member at its own stage, and return its scores: (column, member).
 
-        `loss` is each member's mean training loss. `validation` is (2, member): the validation loss and accuracy,
-        with NaN where they were not measured.
+        The columns are the loss and the accuracy, and then those of each task if there are several. What is not
+        measured is NaN.
         """
-        validation_loss, validation_accuracy = validation
-        if self.epoch == len(self.history):
-            self.history = np.concatenate([self.history, np.zeros_like(self.history)])
-        self.history[self.epoch] = loss, validation_loss, validation_accuracy, self.lr
-        self.position[:] = self.epoch + 1, 0
+        validation = np.full((len(_validation_columns(data)), len(self.active)), np.nan)
+        if trial_count := config.validation_trial_count(data):
+            for stage_data, rows in self.rows_by_stage(data):
+                validation[:, rows] = _validation_scores(networks, stage_data, trial_count, rows)
+        return validation
+
+    def end_epoch(self, config: TrainingConfig, loss: np.ndarray, validation: np.ndarray) -> None:
+        """Record an epoch, cut any rates that are due, and stop or move on the members that are good enough.
+
+        `loss` is each member's mean training loss, and `validation` is what `validate` returns. A member that has
+        diverged stops too.
+        """
         self.epochs_trained += self.active
         self.diverged |= self.active & ~np.isfinite(loss)
         self.active &= ~self.diverged
+        validation_losses = validation[::2]
+        has_passed = np.zeros_like(self.active)
         if config.stop_below is not None:
-            self.active &= ~(validation_loss < config.stop_below)
+            has_passed = self.active & (validation_losses < config.stop_below).all(axis=0)
+
+        if self.epoch == len(self.history):
+            self.history = np.concatenate([self.history, np.zeros_like(self.history)])
+        self.history[self.epoch] = loss, self.lr, self.stage + 1, has_passed, *validation
+        self.position[:] = self.epoch + 1, 0
+
         if config.plateau_patience is not None:
-            self._count_epochs_without_gain(validation_loss)
+            self._count_epochs_without_gain(validation_losses[0])
             self._cut_rates(config, self.epochs_without_gain > config.plateau_patience)
+        self.active &= ~(has_passed & (self.stage == self.last_stage))
+        self._move_on(config, has_passed & self.active)
 
     def curves(self, config: TrainingConfig, data: TrainingData) -> list[dict[str, np.ndarray]]:
         """Return each member's columns of the `learning` table, without the curves that were not measured."""
-        unmeasured = set()
-        if not config.validation_trial_count(data):
-            unmeasured = {"validation_loss", "validation_accuracy"}
-        elif data.shape.objective == "mse":
-            unmeasured = {"validation_accuracy"}
+        validation_columns = _validation_columns(data)
+        measured = validation_columns if config.validation_trial_count(data) else []
+        if data.shape.objective == "mse" or data.task_validators:
+            measured = [name for name in measured if name != "validation_accuracy"]
         member_curves = []
         for row, epochs in enumerate(self.epochs_trained):
-            columns = {"epoch": np.arange(1, epochs + 1)}
-            for index, name in enumerate(_CURVES):
-                if name not in unmeasured:
-                    columns[name] = self.history[:epochs, index, row]
+            history = dict(zip((*_CURVES, *validation_columns), self.history[:epochs, :, row].T, strict=True))
+            columns = {"epoch": np.arange(1, epochs + 1)} | {name: history[name] for name in ("loss", *measured, "lr")}
+            if data.earlier_stages:
+                columns |= {"stage": history["stage"].astype(int), "passed": history["passed"].astype(bool)}
             member_curves.append(columns)
         return member_curves
+
+    def _move_on(self, config: TrainingConfig, is_moving: np.ndarray) -> None:
+        """Take these members to their next stage. They start it at the full rate, with no memory of a plateau."""
+        self.stage += is_moving
+        self.lr[is_moving] = config.lr
+        self.best[is_moving] = np.inf
+        self.epochs_without_gain[is_moving] = 0
 
     def _count_epochs_without_gain(self, validation_loss: np.ndarray) -> None:
         """Start the count again for the members whose validation loss is a new best, and add one for the rest."""
@@ -120,3 +161,20 @@ class Schedule:
         lowest_lr = min(config.min_lr, config.lr)
         self.lr[is_stuck] = np.maximum(self.lr[is_stuck] * config.plateau_factor, lowest_lr)
         self.epochs_without_gain[is_stuck] = 0
+
+
+def _validation_columns(data: TrainingData) -> list[str]:
+    """Return the names of the scores of a validation, among which losses and accuracies take turns."""
+    prefixes = ["", *(f"{task_name}." for task_name in data.task_validators)]
+    return [f"{prefix}validation_{name}" for prefix in prefixes for name in ("loss", "accuracy")]
+
+
+def _validation_scores(networks: Answerers, data: TrainingData, trial_count: int, rows: list[int]) -> np.ndarray:
+    """Return the scores of the members in these rows, (column, row). The loss of several tasks is their mean."""
+    if not data.task_validators:
+        scores = score(networks, data.shape, data.validation, trial_count, rows, purpose="validation")
+        return np.stack([scores.loss, scores.accuracy])
+    by_task = np.array([validate(networks, trial_count, rows) for validate in data.task_validators.values()])
+    mean_loss = by_task[:, 0].mean(axis=0)
+    no_accuracy = np.full(len(rows), np.nan)
+    return np.vstack([mean_loss, no_accuracy, *by_task])
