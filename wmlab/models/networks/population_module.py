@@ -11,6 +11,7 @@ from wmlab.core.sequences import Trials
 from wmlab.models.networks.engine import Engine
 from wmlab.models.networks.lightning_setup import run_trainer
 from wmlab.models.networks.schedule import Schedule
+from wmlab.models.networks.watching import add_latest_epoch, share_trained
 
 _BLOCK_VALUES = 100_000  # A block holds up to this many input values for each member, and at least one batch.
 
@@ -86,7 +87,7 @@ class PopulationModule(lightning.LightningModule):
         schedule.end_block(block)
         self.population.checkpoint.save_if_due(self.snapshot)
         self.population.progress(
-            (first_trial + trial_count) / (self.config.epochs * self.epoch_size),
+            share_trained(schedule, self.config, (first_trial + trial_count) / self.epoch_size),
             f"epoch {schedule.epoch + epochs}, {schedule.active.sum()} of {len(members)} still training",
         )
 
@@ -96,6 +97,7 @@ class PopulationModule(lightning.LightningModule):
         loss_sums_by_epoch = self.loss_sums.cpu().numpy().T[: self.epochs_in_progress]
         for mean_loss in loss_sums_by_epoch / self.batches_per_epoch:
             self.schedule.end_epoch(self.config, mean_loss, validation)
+        add_latest_epoch(self.population.curves, self.schedule)
         self.loss_sums.zero_()
         # The later kept epochs get these weights too, in case training stops before it reaches them.
         next_kept = np.searchsorted(self.kept_epochs, self.schedule.epoch)

@@ -1,5 +1,6 @@
 """Each member's learning rate, stage of a curriculum, stopping and learning curve."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -9,7 +10,8 @@ from wmlab.core.networks import Answerers, TrainingData
 from wmlab.core.scoring import score
 from wmlab.models.networks.training_config import TrainingConfig
 
-_CURVES = ("loss", "lr", "stage", "passed")  # In the history, the rows that `Schedule.validate` returns follow these.
+_VALIDATION_SCORES = ("validation_loss", "validation_accuracy")
+_CURVE_TYPES = {"stage": int, "passed": bool}  # The other curves are floats.
 _MIN_RELATIVE_GAIN = 1e-4  # A smaller fall of the validation loss is no gain, as in torch's ReduceLROnPlateau.
 
 
@@ -44,7 +46,7 @@ class Schedule:
     @classmethod
     def start(cls, config: TrainingConfig, members: int, data: TrainingData | None = None) -> Self:
         """Return the schedule of that many members before any training."""
-        validation_rows = len(_validation_columns(data)) if data else 2
+        curve_count = len(_curve_names(data.task_validators if data else ()))
         return cls(
             position=np.zeros(2, int),
             active=np.ones(members, bool),
@@ -55,7 +57,7 @@ class Schedule:
             epochs_trained=np.zeros(members, int),
             stage=np.zeros(members, int),
             last_stage=np.full(members, len(data.earlier_stages) if data else 0),
-            history=np.zeros((1, len(_CURVES) + validation_rows, members)),
+            history=np.zeros((1, curve_count, members)),
         )
 
     @property
@@ -97,7 +99,7 @@ class Schedule:
         The columns are the loss and the accuracy, and then those of each task if there are several. What is not
         measured is NaN.
         """
-        validation = np.full((len(_validation_columns(data)), len(self.active)), np.nan)
+        validation = np.full((len(_validation_names(data.task_validators)), len(self.active)), np.nan)
         if trial_count := config.validation_trial_count(data):
             for stage_data, rows in self.rows_by_stage(data):
                 validation[:, rows] = _validation_scores(networks, stage_data, trial_count, rows)
@@ -119,7 +121,7 @@ class Schedule:
 
         if self.epoch == len(self.history):
             self.history = np.concatenate([self.history, np.zeros_like(self.history)])
-        self.history[self.epoch] = loss, self.lr, self.stage + 1, has_passed, *validation
+        self.history[self.epoch] = loss, *validation, self.lr, self.stage + 1, has_passed
         self.position[:] = self.epoch + 1, 0
 
         if config.plateau_patience is not None:
@@ -130,16 +132,19 @@ class Schedule:
 
     def curves(self, config: TrainingConfig, data: TrainingData) -> list[dict[str, np.ndarray]]:
         """Return each member's columns of the `learning` table, without the curves that were not measured."""
-        validation_columns = _validation_columns(data)
-        measured = validation_columns if config.validation_trial_count(data) else []
+        unmeasured = set()
+        if not config.validation_trial_count(data):
+            unmeasured |= set(_validation_names(data.task_validators))
         if data.shape.objective == "mse" or data.task_validators:
-            measured = [name for name in measured if name != "validation_accuracy"]
+            unmeasured.add("validation_accuracy")
+        if not data.earlier_stages:
+            unmeasured |= {"stage", "passed"}
         member_curves = []
         for row, epochs in enumerate(self.epochs_trained):
-            history = dict(zip((*_CURVES, *validation_columns), self.history[:epochs, :, row].T, strict=True))
-            columns = {"epoch": np.arange(1, epochs + 1)} | {name: history[name] for name in ("loss", *measured, "lr")}
-            if data.earlier_stages:
-                columns |= {"stage": history["stage"].astype(int), "passed": history["passed"].astype(bool)}
+            columns = {"epoch": np.arange(1, epochs + 1)}
+            for index, name in enumerate(_curve_names(data.task_validators)):
+                if name not in unmeasured:
+                    columns[name] = self.history[:epochs, index, row].astype(_CURVE_TYPES.get(name, float))
             member_curves.append(columns)
         return member_curves
 
@@ -163,10 +168,15 @@ class Schedule:
         self.epochs_without_gain[is_stuck] = 0
 
 
-def _validation_columns(data: TrainingData) -> list[str]:
+def _curve_names(task_names: Iterable[str]) -> list[str]:
+    """Return the names of the curves in a schedule's history. `task_names` is empty unless there are several tasks."""
+    return ["loss", *_validation_names(task_names), "lr", "stage", "passed"]
+
+
+def _validation_names(task_names: Iterable[str]) -> list[str]:
     """Return the names of the scores of a validation, among which losses and accuracies take turns."""
-    prefixes = ["", *(f"{task_name}." for task_name in data.task_validators)]
-    return [f"{prefix}validation_{name}" for prefix in prefixes for name in ("loss", "accuracy")]
+    of_each_task = [f"{task_name}_{name}" for task_name in task_names for name in _VALIDATION_SCORES]
+    return [*_VALIDATION_SCORES, *of_each_task]
 
 
 def _validation_scores(networks: Answerers, data: TrainingData, trial_count: int, rows: list[int]) -> np.ndarray:
