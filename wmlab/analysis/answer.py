@@ -13,6 +13,7 @@ from wmlab.analysis.findings import describe_family
 from wmlab.analysis.pairing_wording import describe_pairing
 from wmlab.analysis.phrases import overall_text
 from wmlab.analysis.samples import Metric, Sample
+from wmlab.analysis.stages import describe_progress
 from wmlab.analysis.summary import criteria_text, failures_text, level_text, levels_text, listed, number
 from wmlab.store.identity import grouped, identity_of_training
 
@@ -36,6 +37,7 @@ def answer(
         *_describe_worse_than_chance(conditions, comparisons),
         *_describe_identical_tables(conditions),
         *_describe_divergence(conditions),
+        *describe_progress(conditions),
         *_describe_learning(conditions),
         *_describe_origins(conditions),
     ]

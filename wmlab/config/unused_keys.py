@@ -81,7 +81,7 @@ def _is_harmless(key: str, draft: Draft) -> bool:
     if part == "task":  # one value of a task's field may stand beside a mixture of that field
         return True
     node = draft.config[part]
-    return node[name] == defaults_of(constructor_of(node)).get(name)
+    return name in node and node[name] == defaults_of(constructor_of(node)).get(name)
 
 
 def _idle_settings(drafts: Sequence[Draft], idle_keys: Sequence[Collection[str]]) -> list[_IdleSetting]:

@@ -101,7 +101,7 @@ class LoadProbe(Settings, Protocol):
             require_testable(probe.task, task, probe.key)
         answers_per_trial, label_count = require_sound_task(mixture)
         require_levels_to_differ(task, self.train_on, mixture, probes)
-        if self.curriculum and isinstance(model, NetworkModel):
+        if self.curriculum and _learns_from_targets(task, model):
             self._curriculum(task, model).require_passable(task, model)
 
         shape = Shape.of(mixture)
@@ -231,7 +231,7 @@ class LoadProbe(Settings, Protocol):
 
     def _curriculum(self, task: SequenceTask, model: Any) -> Curriculum:
         """Return the stages of training. Only a network has more than one."""
-        return Curriculum.of(task, self.curriculum if isinstance(model, NetworkModel) else {}, self.train_on)
+        return Curriculum.of(task, self.curriculum if _learns_from_targets(task, model) else {}, self.train_on)
 
     def _as_trainable(self, task: Any, model: Any) -> Trainable:
         """Return the model as it is, or wrapped if its agents are to learn from reward."""
@@ -349,6 +349,11 @@ def _task_measures_in_probes(task: Any) -> tuple[Measure, ...]:
 def _is_agent_on_decisions(task: Any, model: Any) -> bool:
     """Say whether the model makes agents, and the task is one that an agent can learn from reward."""
     return isinstance(model, AgentModel) and isinstance(task, DecisionTask)
+
+
+def _learns_from_targets(task: Any, model: Any) -> bool:
+    """Say whether the members are networks that are trained on the trials' targets."""
+    return isinstance(model, NetworkModel) and not _is_agent_on_decisions(task, model)
 
 
 def _require_network_to_take(tasks: list[SequenceTask], model: NetworkModel) -> None:

@@ -30,6 +30,7 @@ from wmlab.analysis.figures.canvas import (
     plain,
     wrapped_panels,
 )
+from wmlab.analysis.figures.stages import HOW_TO_READ_STAGES, mark_stages, shows_stages
 from wmlab.core.description import Curve, Measure
 from wmlab.store.jobs import describe
 
@@ -67,6 +68,8 @@ def draw(declared: Curve, conditions: Sequence[Condition]) -> Iterator[ReportFig
             axes.set_ylim(0)
     legend(figure)
     caption = f"{_how_to_read(declared)} {membership_caption(measured, [measure])}{left_out_note}"
+    if any(shows_stages(declared, series) for panel in shown_panels for series in panel.group):
+        caption += f" {HOW_TO_READ_STAGES}"
     yield ReportFigure(declared.name, declared.title or declared.name, caption, figure, labelled(pieces))
 
 
@@ -124,6 +127,8 @@ def _draw_panel(views: Sequence[Axes], panel: _Panel, declared: Curve, measure: 
         marker = series.marker if declared.levels and not declared.by else ""
         for axes in views:
             drawn = curve(axes, sample, _shows_members(declared), marker=marker, **series.style(sample))
+        if shows_stages(declared, series):
+            mark_stages(main_view, series, measure.name)
         pieces.append((series.condition, drawn.assign(**panel.only, **references(series.condition, measure))))
     is_x_whole = sample.values.columns.dtype.kind in "iu"
     for axes in views:
