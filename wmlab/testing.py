@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from wmlab.core.errors import SettingError
+from wmlab.core.objectives import objective_of
 from wmlab.core.play import environment_of
 from wmlab.core.population import Population
 from wmlab.core.protocol import Protocol
@@ -43,8 +44,8 @@ def check_task(task: Any) -> None:
     other_trials = verified_sample(task, np.random.default_rng(1), _TRIALS)
     if np.array_equal(trials.inputs, other_trials.inputs):
         raise SettingError("task", "`sample` gave the same trials from different generators. Draw from `rng`.")
-    measured_chance = best_constant_score(trials, task.objective)
-    absolute_tolerance = 0 if task.objective == "mse" else _ACCURACY_TOLERANCE
+    measured_chance = best_constant_score(trials, task)
+    absolute_tolerance = _ACCURACY_TOLERANCE if objective_of(task).classifies else 0
     if not np.isclose(measured_chance, task.chance, rtol=_CHANCE_TOLERANCE, atol=absolute_tolerance):
         raise SettingError(
             "task",

@@ -8,6 +8,7 @@ import pytest
 from helpers import TINY_RNN, assert_same_tables
 
 import wmlab
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
 from wmlab.models.networks import model as models
@@ -83,7 +84,7 @@ def test_a_shard_without_member_0_can_compare_on_that_members_sentences():
 
 
 def test_restored_networks_are_compared_too(miscompile):
-    shape, population = Shape(4, 2, 1, "mse"), Population(0, range(1))
+    shape, population = Shape(4, 2, 1, SQUARED_ERROR), Population(0, range(1))
     model = RecurrentModel(7)
     weights = model.layout(shape).split(model.initial(shape, np.random.default_rng(0))[None])
     assert isinstance(model.restore(shape, weights, population), FusedEngine)
@@ -119,7 +120,7 @@ class Exploding:
 
 
 def difference(cell, seed, noise=0.0):
-    shape, rng = Shape(64, 2, 1, "mse"), np.random.default_rng(seed)
+    shape, rng = Shape(64, 2, 1, SQUARED_ERROR), np.random.default_rng(seed)
     model = RecurrentModel(30, noise, gating=cell)
     comparison = BackendComparison(model.layout(shape), "mse", noise, model._traces, model.initial(shape, rng))
     trials = Trials(0.1 * rng.normal(size=(10, 64, 2)), rng.random(10))

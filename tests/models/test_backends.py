@@ -9,6 +9,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wmlab.core.objectives import CLASSES, SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
 from wmlab.models.networks.backends import fastest
@@ -36,7 +37,11 @@ def engines(shape, hidden, cell, members=1, **config):
 def random_trials(shape, count, scored_steps=1):
     rng = np.random.default_rng(0)
     size = count, scored_steps
-    targets = rng.random((*size, shape.outputs)) if shape.objective == "mse" else rng.integers(shape.outputs, size=size)
+    targets = (
+        rng.random((*size, shape.outputs))
+        if shape.objective == SQUARED_ERROR
+        else rng.integers(shape.outputs, size=size)
+    )
     mask = rng.random(size) < 0.7
     mask[:, -1] = True
     return Trials(rng.normal(size=(count, shape.steps, shape.inputs)), targets, mask)
@@ -64,7 +69,7 @@ def test_a_step_worked_by_hand(cell, h, c):
 @given(
     hidden=st.sampled_from([1, 3, 8, 13, 20, 32, 50]),
     shape=st.builds(
-        Shape, st.integers(1, 23), st.integers(1, 9), st.integers(2, 4), st.sampled_from(["mse", "cross_entropy"])
+        Shape, st.integers(1, 23), st.integers(1, 9), st.integers(2, 4), st.sampled_from([SQUARED_ERROR, CLASSES])
     ),
     count=st.integers(1, 27),
     every_step=st.booleans(),
@@ -79,7 +84,7 @@ def test_outputs_and_gradients_agree(cell, hidden, shape, count, every_step):
 
 
 def test_mult_is_torchs_lstm():
-    shape = Shape(15, 3, 1, "mse")
+    shape = Shape(15, 3, 1, SQUARED_ERROR)
     fused, readable = engines(shape, 11, GatedCell())
     weights, trials = {name: torch.tensor(array[0]) for name, array in fused.weights().items()}, random_trials(shape, 7)
     lstm = torch.nn.LSTM(3, 11, batch_first=True)
@@ -98,7 +103,7 @@ def test_mult_is_torchs_lstm():
 @pytest.mark.parametrize("clip", [None, 0.05])
 @pytest.mark.parametrize("optimizer", ["adam", "rmsprop"])
 def test_both_backends_step_as_torchs_optimisers_do(optimizer, clip):
-    shape, trials = Shape(6, 2, 1, "mse"), random_trials(Shape(6, 2, 1, "mse"), 100)
+    shape, trials = Shape(6, 2, 1, SQUARED_ERROR), random_trials(Shape(6, 2, 1, SQUARED_ERROR), 100)
     both = engines(shape, 5, SUB, optimizer=optimizer, clip=clip, batch_size=15)
     flat = both[1].flat.clone().requires_grad_()
     theirs = (
@@ -119,7 +124,7 @@ def test_both_backends_step_as_torchs_optimisers_do(optimizer, clip):
 
 @pytest.mark.parametrize("backend", [0, 1], ids=["fused", "torch"])
 def test_a_member_full_of_nan_leaves_the_others_alone(backend):
-    shape = Shape(6, 2, 1, "mse")
+    shape = Shape(6, 2, 1, SQUARED_ERROR)
     healthy, sick = (engines(shape, 5, SUB, members=3, batch_size=7)[backend] for _ in range(2))
     sick.flat[0] = np.nan
     losses = [
@@ -130,7 +135,7 @@ def test_a_member_full_of_nan_leaves_the_others_alone(backend):
 
 
 def test_a_fixed_forget_gate_stays_constant_and_still_learns():
-    shape = Shape(6, 2, 1, "mse")
+    shape = Shape(6, 2, 1, SQUARED_ERROR)
     for engine in engines(shape, 4, replace(SUB, forget="fixed")):
         before = engine.weights()["bias"][0, 4:8]
         engine.learn([0], lambda _: random_trials(shape, 40), np.array([0.01]), 0)
@@ -162,13 +167,13 @@ def test_the_contract(cell):
 
 def test_the_torch_backend_reads_nothing_back_while_it_learns():
     """Any read of a tensor on the meta device raises, where on a GPU it would stall the queue."""
-    shape = Shape(6, 2, 3, "cross_entropy")
+    shape = Shape(6, 2, 3, CLASSES)
     engine = engines(shape, 5, SUB, members=3, batch_size=7)[1].to("meta")
     assert engine.learn([0, 2], lambda _: random_trials(shape, 20), np.full(3, 0.01), 0).shape == (3, 3)
 
 
 def test_the_faster_engine_is_picked(monkeypatch):
-    shape, clock = Shape(3, 2, 1, "mse"), iter([0, 10, 15, 20, 30, 31])
+    shape, clock = Shape(3, 2, 1, SQUARED_ERROR), iter([0, 10, 15, 20, 30, 31])
     slow, quick = engines(shape, 3, SUB)
     monkeypatch.setattr("wmlab.models.networks.backends.time", type("Clock", (), {"perf_counter": clock.__next__}))
     assert fastest([lambda: slow, lambda: quick], shape) is quick
@@ -176,7 +181,7 @@ def test_the_faster_engine_is_picked(monkeypatch):
 
 @needs_cuda
 def test_cuda_agrees_with_the_cpu_and_never_synchronises():
-    shape = Shape(20, 2, 1, "mse")
+    shape = Shape(20, 2, 1, SQUARED_ERROR)
     fused, gpu = engines(shape, 20, SUB, members=4, batch_size=10)
     arguments = range(4), lambda _: random_trials(shape, 50), np.full(4, 0.003), 0
     fused.learn(*arguments)

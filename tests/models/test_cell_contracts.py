@@ -12,13 +12,14 @@ from torch import nn
 from torch.nn import functional
 
 import wmlab
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
 from wmlab.models.networks.cells import GatedCell, GruCell
 from wmlab.models.networks.fused.engine import FusedEngine
 from wmlab.models.networks.model import RecurrentModel
 
-SHAPE = Shape(5, 2, 1, "mse")
+SHAPE = Shape(5, 2, 1, SQUARED_ERROR)
 RNG = np.random.default_rng(0)
 TRIALS = Trials(RNG.normal(size=(7, 5, 2)), RNG.random(7))
 
@@ -302,7 +303,7 @@ def test_the_derivative_shows_which_way_a_gate_keeps_the_state(cell, direction):
 @pytest.mark.parametrize("setting", [{"forget_bias": 3.0}, {"chrono": True}])
 def test_long_memory_at_the_start_does_not_depend_on_the_gates_convention(setting):
     def kept(cell):
-        shape = Shape(100, 2, 1, "mse")
+        shape = Shape(100, 2, 1, SQUARED_ERROR)
         model = RecurrentModel(6, gating=cell, **setting)
         bias = torch.tensor(model.layout(shape).split(model.initial(shape, np.random.default_rng(0)))["bias"][:6])
         return cell.step((bias, None), (torch.zeros(6), None), torch.ones(6))

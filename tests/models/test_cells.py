@@ -11,6 +11,7 @@ from helpers import TINY_RNN, assert_same_tables
 import wmlab
 from wmlab import testing
 from wmlab.core.networks import Intervention
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
 from wmlab.models.networks.cells import GruCell, RateCell
@@ -47,7 +48,7 @@ def summing(gains, noise=0.0):
     weights |= {"bias": np.zeros(units), "readout_bias": np.zeros(units)}
     weights = {name: np.array([array], np.float32) for name, array in weights.items()}
     model = RecurrentModel(units, noise=noise, gating=Sum())
-    return model.restore(Shape(9, 1, units, "mse"), weights, Population(0, range(1)))
+    return model.restore(Shape(9, 1, units, SQUARED_ERROR), weights, Population(0, range(1)))
 
 
 def last_outputs(networks, inputs):
@@ -56,7 +57,7 @@ def last_outputs(networks, inputs):
 
 def test_the_gru_is_torchs():
     shape, model, rng = (
-        Shape(15, 3, 1, "mse"),
+        Shape(15, 3, 1, SQUARED_ERROR),
         RecurrentModel(7, backend="torch", gating=GruCell()),
         np.random.default_rng(0),
     )

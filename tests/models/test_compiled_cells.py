@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 import wmlab
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
 from wmlab.kernels import native
@@ -98,7 +99,7 @@ def assert_agree(model, shape, count):
 @pytest.mark.parametrize("name", UNARY | BINARY)
 def test_each_operation_and_its_derivative(name):
     cell = Random(((name, 3, 1),), ("a", "b"), (), ("s0",), (), 0)
-    assert_agree(RecurrentModel(11, gating=cell), Shape(3, 2, 1, "mse"), 4)
+    assert_agree(RecurrentModel(11, gating=cell), Shape(3, 2, 1, SQUARED_ERROR), 4)
 
 
 @settings(max_examples=25)
@@ -119,7 +120,7 @@ def test_each_operation_and_its_derivative(name):
     count=st.sampled_from([1, 10, 13]),
 )
 def test_random_cells(cell, hidden, noise, count):
-    assert_agree(RecurrentModel(hidden, noise, gating=cell), Shape(4, 3, 2, "mse"), count)
+    assert_agree(RecurrentModel(hidden, noise, gating=cell), Shape(4, 3, 2, SQUARED_ERROR), count)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +129,7 @@ def test_random_cells(cell, hidden, noise, count):
     ids=["gru", "rate"],
 )
 def test_the_built_in_cells_train_alike_on_both_backends(model):
-    shape, rng = Shape(12, 2, 1, "mse"), np.random.default_rng(0)
+    shape, rng = Shape(12, 2, 1, SQUARED_ERROR), np.random.default_rng(0)
     engines, trials = both(model, shape, members=2), Trials(rng.normal(size=(90, 12, 2)), rng.random(90))
     losses = [engine.learn([0, 1], lambda _: trials, np.full(2, 0.01), 7) for engine in engines]
     np.testing.assert_allclose(*losses, rtol=1e-3)
@@ -170,7 +171,7 @@ class PerUnit:
 
 
 def test_a_cell_may_hold_a_constant_for_each_unit():
-    assert_agree(RecurrentModel(6, gating=PerUnit()), Shape(5, 2, 1, "mse"), 3)
+    assert_agree(RecurrentModel(6, gating=PerUnit()), Shape(5, 2, 1, SQUARED_ERROR), 3)
 
 
 class Precise:
@@ -184,7 +185,7 @@ class Precise:
 
 
 def test_constants_keep_their_own_types():
-    assert_agree(RecurrentModel(6, gating=Precise()), Shape(5, 2, 1, "mse"), 3)
+    assert_agree(RecurrentModel(6, gating=Precise()), Shape(5, 2, 1, SQUARED_ERROR), 3)
 
 
 class ExponentialGates:
@@ -199,12 +200,12 @@ class ExponentialGates:
 
 
 def test_tiny_derivatives_of_huge_states_are_kept():
-    assert_agree(RecurrentModel(6, forget_bias=1.0, gating=ExponentialGates()), Shape(45, 2, 1, "mse"), 4)
+    assert_agree(RecurrentModel(6, forget_bias=1.0, gating=ExponentialGates()), Shape(45, 2, 1, SQUARED_ERROR), 4)
 
 
 @pytest.mark.parametrize("cell", [GatedCell(), Scaled(0.2)], ids=["built in", "own"])
 def test_fading_derivatives_are_dropped_before_they_turn_denormal(cell):
-    shape = Shape(400, 1, 1, "mse")
+    shape = Shape(400, 1, 1, SQUARED_ERROR)
     fused, _ = both(RecurrentModel(6, gating=cell), shape)
     smallest = []
     for steps in range(20, 400, 20):
@@ -217,9 +218,9 @@ def test_fading_derivatives_are_dropped_before_they_turn_denormal(cell):
 
 
 def test_another_value_of_a_constant_compiles_nothing():
-    assert_agree(RecurrentModel(6, 0.1, gating=Scaled(1.0)), Shape(3, 2, 1, "mse"), 2)
+    assert_agree(RecurrentModel(6, 0.1, gating=Scaled(1.0)), Shape(3, 2, 1, SQUARED_ERROR), 2)
     compiled = native._compiled.cache_info().misses
-    assert_agree(RecurrentModel(6, 0.2, gating=Scaled(0.3)), Shape(3, 2, 1, "mse"), 2)
+    assert_agree(RecurrentModel(6, 0.2, gating=Scaled(0.3)), Shape(3, 2, 1, SQUARED_ERROR), 2)
     assert native._compiled.cache_info().misses == compiled
 
 

@@ -9,6 +9,7 @@ import torch
 from helpers import TINY_CARDS, TINY_RNN
 
 import wmlab
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Demonstration
 from wmlab.inspection import dynamics
@@ -112,7 +113,7 @@ def test_every_trial_counts_wherever_its_answer_falls():
     due, inputs = rng.integers(19, 40, 400), rng.random((400, 40, 2))
     inputs[..., 1] = steps == due[:, None] - (19 - CUE)
     targets = (inputs[..., 0] * inputs[..., 1]).sum(axis=1, keepdims=True).repeat(40, axis=1)
-    shown = Demonstration.of(wmlab.Trials(inputs, targets, steps == due[:, None]), "mse")
+    shown = Demonstration.of(wmlab.Trials(inputs, targets, steps == due[:, None]), SQUARED_ERROR)
     found = examine(leaky_latch(), shown)
     assert len(shown.inputs) == 400
     assert found["members"]["decodable_at_last_step"] > 0.99

@@ -16,6 +16,7 @@ from torch import nn
 
 import wmlab
 from wmlab.config.planner import Planner
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape
 from wmlab.models.networks.modules import rehearsal
@@ -45,7 +46,7 @@ class Mine({base}):
 {forward}
         return self.out(h)
 """
-SHAPE = Shape(5, 2, 1, "mse")
+SHAPE = Shape(5, 2, 1, SQUARED_ERROR)
 SHORT = "seeds=2 train.epochs=1 train.epoch_size=40"
 STILL = "train.epochs=1 train.epoch_size=10 train.lr=1e-30"
 THINNED = {"init": "self.seen = (torch.rand(hidden) < 0.5).float()", "forward": "h = h * self.seen"}

@@ -10,6 +10,7 @@ import pytest
 import wmlab
 from wmlab.config.planner import Planner
 from wmlab.core.criteria import ClearlyBetterThanChance
+from wmlab.core.objectives import CLASSES, SQUARED_ERROR
 from wmlab.people.card import published_people
 from wmlab.protocols.levels import task_at_levels
 from wmlab.tasks.sequences.ax_cpt import AxCpt
@@ -145,7 +146,7 @@ def test_telling_digits_by_their_ink_alone_has_not_learned():
 
 @pytest.mark.parametrize(("accuracy", "least", "most"), [(0.5, 0, 0.01), (0.6, 0.95, 1)])
 def test_a_users_task_asks_for_clearly_better_than_chance(accuracy, least, most):
-    criterion, rng, verdicts = ClearlyBetterThanChance("cross_entropy", 2), np.random.default_rng(0), []
+    criterion, rng, verdicts = ClearlyBetterThanChance(CLASSES, 2), np.random.default_rng(0), []
     for _ in range(200):
         # Each trial's ten answers are one answer repeated, and so are no more evidence than one.
         targets = rng.integers(2, size=(1000, 1))
@@ -156,7 +157,7 @@ def test_a_users_task_asks_for_clearly_better_than_chance(accuracy, least, most)
 
 
 def test_a_constant_answer_does_not_beat_a_chance_that_is_stated_too_high():
-    criterion, targets = ClearlyBetterThanChance("mse", 1), np.random.default_rng(0).random(1000)
+    criterion, targets = ClearlyBetterThanChance(SQUARED_ERROR, 1), np.random.default_rng(0).random(1000)
     trials = wmlab.Trials(np.zeros((1000, 1, 1)), targets)
     assert not criterion.is_met(criterion.tally(trials, np.full((1000, 1), 0.5)), 1 / 6)
     assert criterion.is_met(criterion.tally(trials, 0.4 + targets[:, None] / 5), 1 / 6)

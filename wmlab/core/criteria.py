@@ -7,7 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from wmlab.core.sequences import Objective, Trials
+from wmlab.core.objectives import CLASSES, Objective, SquaredError
+from wmlab.core.sequences import Trials
 
 _STANDARD_ERRORS = 3  # a member must beat chance by this many to be clearly better
 _SUMS_OVER_TRIALS = 5  # how many sums stand before those of the targets in the tally of `ClearlyBetterThanChance`
@@ -62,7 +63,7 @@ class BelowShareOfChance(Criterion):
     @property
     def statement(self) -> str:
         """The end of the sentence "A member has learned if …"."""
-        error = "mean squared error" if self.objective == "mse" else "share of errors"
+        error = self.objective.error_words
         return self.wording or f"its {error} is below {self.share:g} of that of the best constant answer"
 
     def tally(self, trials: Trials, outputs: np.ndarray) -> np.ndarray:
@@ -72,7 +73,7 @@ class BelowShareOfChance(Criterion):
     def is_met(self, tally: np.ndarray, chance: float) -> bool:
         """Say whether the mean error is below the share of chance's error."""
         summed_error, answers = tally
-        return bool(summed_error < answers * self.share * error_of_chance(self.objective, chance))
+        return bool(summed_error < answers * self.share * self.objective.as_error(chance))
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,9 @@ class ClearlyBetterThanChance(Criterion):
         trial_sums = [errors.sum(), answers.sum(), errors @ errors, errors @ answers, answers @ answers]
 
         targets = trials.targets[trials.mask].astype(float)
-        if self.objective == "mse":
-            return np.concatenate([trial_sums, targets.sum(axis=0), np.square(targets).sum(axis=0)])
-        return np.concatenate([trial_sums, np.bincount(targets[:, 0].astype(int), minlength=self.outputs)])
+        if self.objective.classifies:
+            return np.concatenate([trial_sums, np.bincount(targets[:, 0].astype(int), minlength=self.outputs)])
+        return np.concatenate([trial_sums, targets.sum(axis=0), np.square(targets).sum(axis=0)])
 
     def is_met(self, tally: np.ndarray, chance: float) -> bool:
         """Say whether the mean error plus three standard errors is below the error of any constant answer."""
@@ -118,15 +119,20 @@ class ClearlyBetterThanChance(Criterion):
         squared_residuals = squared_errors - 2 * mean * products + mean**2 * squared_answers
         standard_error = np.sqrt(max(squared_residuals, 0)) / answers
         constant_error = self._error_of_best_constant(tally[_SUMS_OVER_TRIALS:], answers)
-        error_to_beat = min(error_of_chance(self.objective, chance), constant_error)
+        error_to_beat = min(self.objective.as_error(chance), constant_error)
         return bool(mean + _STANDARD_ERRORS * standard_error < error_to_beat)
 
     def _error_of_best_constant(self, target_sums: np.ndarray, answers: float) -> float:
-        """Return the mean error of always answering with the mean target, or with the commonest class."""
-        if self.objective == "mse":
+        """Return the mean error of always answering with the commonest class, or with the mean target.
+
+        Under a task's own loss the sums do not give that error, and the task's `chance` alone must be beaten.
+        """
+        if self.objective.classifies:
+            return 1 - target_sums.max() / answers
+        if isinstance(self.objective, SquaredError):
             means, mean_squares = np.split(target_sums / answers, 2)
             return np.mean(mean_squares - means**2)
-        return 1 - target_sums.max() / answers
+        return np.inf
 
 
 @dataclass(frozen=True)
@@ -155,7 +161,7 @@ class RightOnEveryKind(Criterion):
     def tally(self, trials: Trials, outputs: np.ndarray) -> np.ndarray:
         """Return the number of errors of each kind, and the number of answers of each kind."""
         kinds = self.kind_of_each_answer(trials)
-        errors = errors_of("cross_entropy", trials, outputs)
+        errors = errors_of(CLASSES, trials, outputs)
         return np.stack([np.bincount(kinds, errors, self.kinds), np.bincount(kinds, minlength=self.kinds)])
 
     def is_met(self, tally: np.ndarray, chance: float) -> bool:
@@ -165,13 +171,5 @@ class RightOnEveryKind(Criterion):
 
 
 def errors_of(objective: Objective, trials: Trials, outputs: np.ndarray) -> np.ndarray:
-    """Return each answer's error: its mean squared error, or for classes 1 if it is wrong and 0 if it is right."""
-    targets = trials.targets[trials.mask]
-    if objective == "mse":
-        return np.square(outputs - targets).mean(axis=1)
-    return (outputs.argmax(axis=1) != targets[:, 0]).astype(float)
-
-
-def error_of_chance(objective: Objective, chance: float) -> float:
-    """Turn a task's `chance`, which for classes is an accuracy, into an error."""
-    return chance if objective == "mse" else 1 - chance
+    """Return the error of each answer that was due in the trials, such as its squared error, or 1 if it is wrong."""
+    return objective.errors(outputs, trials.targets[trials.mask])

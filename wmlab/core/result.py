@@ -17,8 +17,8 @@ DIVERGED = "diverged"
 
 # The columns of the table `probe` that measure nothing.
 PROBE_FACTS = ("member", "probe", "level", "trained", "trained_from", "chance")
-# A member that has no finite value in either of these columns at some level of a probe has diverged there.
-PROBE_SCORES = ("mse", "accuracy")
+# A member that has no finite value in any of these columns at some level of a probe has diverged there.
+PROBE_SCORES = ("mse", "accuracy", "loss")
 
 Columns = Mapping[str, Any]  # equally long arrays by name; a scalar stands for a constant column
 Record = Mapping[str, Columns]  # one member's rows, by table

@@ -25,14 +25,19 @@ class Scores(NamedTuple):
     All of a member's scores are NaN if any of its outputs is not finite.
 
     Attributes:
-        loss: The mean squared error or the cross-entropy.
-        accuracy: The share of right answers, which is NaN under MSE.
+        loss: The loss that training minimises, in which each answer has its weight.
+        metrics: The means of the objective's metrics by name, such as `mse`, or `accuracy` and `cross_entropy`.
         by_task: The means of the values that the task's `score_answers` returns, by name.
     """
 
     loss: np.ndarray
-    accuracy: np.ndarray
+    metrics: Values
     by_task: Values
+
+    @property
+    def loss_and_accuracy(self) -> np.ndarray:
+        """The two rows that validation records. The accuracy is NaN unless the answers are classes."""
+        return np.stack([self.loss, self.metrics.get("accuracy", np.full_like(self.loss, np.nan))])
 
 
 class _Answers(NamedTuple):
@@ -76,12 +81,15 @@ def score(
     """
     if rows is None:
         rows = range(len(networks.population))
-    losses, accuracies = _Means(len(rows)), _Means(len(rows))
+    losses = _Means(len(rows))
+    metrics: dict[str, _Means] = {}
     task_scores: dict[str, _Means] = {}
     for answers in _answer_blocks(networks, shape, source, count, rows, purpose):
-        loss, correct = _loss_and_correctness(shape, answers)
-        losses.add(answers.place, loss)
-        accuracies.add(answers.place, correct)
+        trials = answers.trials
+        block_metrics = _metrics_of(shape, answers)
+        losses.add(answers.place, shape.objective.trained_metric(block_metrics), trials.loss_weights()[trials.mask])
+        for name, values in block_metrics.items():
+            metrics.setdefault(name, _Means(len(rows))).add(answers.place, values)
         task_columns = _scored_by_task(task, answers) if isinstance(task, ScoresItsAnswers) else {}
         for name, values in task_columns.items():
             if name not in _NOT_SCORES and holds_numbers(values):
@@ -90,7 +98,7 @@ def score(
             record(rows[answers.place], _trial_rows(shape, answers, task_columns))
     has_failed = np.isnan(losses.means())
     by_task = {name: np.where(has_failed, np.nan, scores.means()) for name, scores in task_scores.items()}
-    return Scores(losses.means(), accuracies.means(), by_task)
+    return Scores(losses.means(), {name: means.means() for name, means in metrics.items()}, by_task)
 
 
 def meet_criterion(
@@ -113,10 +121,11 @@ class _Means:
     def __init__(self, members: int) -> None:
         self._sums, self._counts = np.zeros(members), np.zeros(members)
 
-    def add(self, place: int, values: np.ndarray) -> None:
-        """Take further values into the mean of the member at that place."""
-        self._sums[place] += values.sum()
-        self._counts[place] += len(values)
+    @np.errstate(invalid="ignore")
+    def add(self, place: int, values: np.ndarray, weights: np.ndarray | None = None) -> None:
+        """Take further values into the mean of the member at that place. By default they count alike."""
+        self._sums[place] += values.sum() if weights is None else (values * weights).sum()
+        self._counts[place] += len(values) if weights is None else weights.sum(dtype=float)
 
     @np.errstate(invalid="ignore")
     def means(self) -> np.ndarray:
@@ -145,19 +154,14 @@ def trials_per_block(shape: Shape) -> int:
 
 
 @np.errstate(all="ignore")
-def _loss_and_correctness(shape: Shape, answers: _Answers) -> tuple[np.ndarray, np.ndarray]:
-    """Return each answer's loss, and whether it was right. Both are NaN if any output is not finite."""
+def _metrics_of(shape: Shape, answers: _Answers) -> Values:
+    """Return the objective's metrics of each answer. All are NaN if any output is not finite."""
     outputs = answers.outputs
-    undefined = np.full(len(outputs), np.nan)
-    if not np.isfinite(outputs).all():
-        return undefined, undefined
     targets = answers.trials.targets[answers.trials.mask]
-    if shape.objective == "mse":
-        return np.square(outputs - targets).mean(axis=1), undefined
-    classes = targets.astype(int)
-    logits = outputs - outputs.max(axis=1, keepdims=True)  # shifted, so that `exp` cannot overflow
-    cross_entropy = np.log(np.exp(logits).sum(axis=1)) - np.take_along_axis(logits, classes, axis=1)[:, 0]
-    return cross_entropy, outputs.argmax(axis=1) == classes[:, 0]
+    if np.isfinite(outputs).all():
+        return shape.objective.metrics(outputs, targets)
+    names = shape.objective.metrics(outputs[:0], targets[:0])
+    return dict.fromkeys(names, np.full(len(outputs), np.nan))
 
 
 def _scored_by_task(task: ScoresItsAnswers, answers: _Answers) -> Values:
@@ -188,26 +192,11 @@ def _trial_rows(shape: Shape, answers: _Answers, task_columns: Values) -> Values
     places = {"trial": answers.first_trial + trial, "step": shape.steps - trials.scored_steps + scored_step}
     labels = {f"task_{name}" if name in places else name: values for name, values in trials.labels_of_answers().items()}
 
-    outcomes = _raw_outcomes(shape, answers)
+    outcomes = shape.objective.responses(answers.outputs, trials.targets[trials.mask])
     for name in task_columns.keys() & _NOT_SCORES:
-        for output in range(shape.outputs):
+        for output in range(max(shape.outputs, shape.target_width)):
             outcomes.pop(f"{name}_{output}", None)
     return places | labels | _blanked_where_not_finite(outcomes | task_columns, answers.outputs)
-
-
-def _raw_outcomes(shape: Shape, answers: _Answers) -> Values:
-    """Return the target and the response of each answer, with a pair of columns for each output under MSE."""
-    targets = answers.trials.targets[answers.trials.mask]
-    if shape.objective == "cross_entropy":
-        target = targets[:, 0].astype(int)
-        response = answers.outputs.argmax(axis=1)
-        return {"target": target, "response": response, "correct": target == response}
-    columns = {}
-    for name, values in {"target": targets, "response": answers.outputs.astype(np.float32)}.items():
-        for output in range(shape.outputs):
-            column = name if shape.outputs == 1 else f"{name}_{output}"
-            columns[column] = values[:, output]
-    return columns
 
 
 def _blanked_where_not_finite(outcomes: Values, outputs: np.ndarray) -> Values:

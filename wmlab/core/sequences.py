@@ -5,14 +5,13 @@ other protocols here are optional.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from wmlab.core.errors import SettingError
+from wmlab.core.objectives import Objective, objective_of
 from wmlab.core.settings import Count, checked
-
-Objective = Literal["mse", "cross_entropy"]
 
 
 class Trials:
@@ -29,6 +28,8 @@ class Trials:
         mask: True where an answer is due, of shape (trials, k). By default one is due at every scored step.
         labels: Further columns for the table `trials`, by name. Each has a value for each trial, (trials,), or for
             each answer, (trials, k).
+        weights: How much each answer counts in the loss, of shape (trials,) or (trials, k). The loss of a batch is
+            the weighted mean. A test's scores count all answers alike.
 
     Example:
         >>> values = np.random.default_rng(0).random((8, 5, 1))
@@ -36,7 +37,9 @@ class Trials:
         8
     """
 
-    def __init__(self, inputs: Any, targets: Any, mask: Any = None, labels: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, inputs: Any, targets: Any, mask: Any = None, labels: Mapping[str, Any] | None = None, weights: Any = None
+    ) -> None:
         self.inputs = np.ascontiguousarray(inputs, np.float32)
         targets = np.ascontiguousarray(targets, np.float32)
         missing_axes = (1,) * (3 - targets.ndim)
@@ -44,16 +47,17 @@ class Trials:
         due = np.ones_like(self.targets[..., 0]) if mask is None else mask
         self.mask = np.ascontiguousarray(due, bool)
         if mask is not None and np.asarray(mask).dtype != bool and (self.mask != np.asarray(mask)).any():
-            raise SettingError("task", "`mask` must hold only true and false, or 1 and 0. Answers cannot be weighted.")
-        columns = {name: np.asarray(values) for name, values in (labels or {}).items()}
-        self.labels = {name: values[:, None] if values.ndim == 1 else values for name, values in columns.items()}
+            raise SettingError("task", "`mask` must hold only true and false. To weigh answers, give `weights`.")
+        self.labels = {name: _with_axis_for_steps(np.asarray(values)) for name, values in (labels or {}).items()}
+        self.weights = None if weights is None else _with_axis_for_steps(np.asarray(weights, np.float32))
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def __getitem__(self, rows: slice) -> "Trials":
         labels = {name: values[rows] for name, values in self.labels.items()}
-        return Trials(self.inputs[rows], self.targets[rows], self.mask[rows], labels)
+        weights = None if self.weights is None else self.weights[rows]
+        return Trials(self.inputs[rows], self.targets[rows], self.mask[rows], labels, weights)
 
     @staticmethod
     def joined(pieces: Sequence["Trials"]) -> "Trials":
@@ -64,22 +68,34 @@ class Trials:
         if len(pieces) == 1:
             return pieces[0]
         scored_steps = max(piece.scored_steps for piece in pieces)
-        targets, masks = [], []
+        targets, masks, weights = [], [], []
         for piece in pieces:
             earlier_steps = (scored_steps - piece.scored_steps, 0)
             targets.append(np.pad(piece.targets, ((0, 0), earlier_steps, (0, 0))))
             masks.append(np.pad(piece.mask, ((0, 0), earlier_steps)))
+            weights.append(np.pad(piece.loss_weights(), ((0, 0), earlier_steps)))
         inputs = np.concatenate([piece.inputs for piece in pieces])
-        return Trials(inputs, np.concatenate(targets), np.concatenate(masks))
+        return Trials(inputs, np.concatenate(targets), np.concatenate(masks), weights=np.concatenate(weights))
 
     @property
     def scored_steps(self) -> int:
         """The number of steps at the end of each trial that have a target."""
         return self.targets.shape[1]
 
+    def loss_weights(self) -> np.ndarray:
+        """Return how much each scored step counts in the loss, (trials, k), which is 0 where no answer is due."""
+        if self.weights is None:
+            return self.mask.astype(np.float32)
+        return np.where(self.mask, self.weights, np.float32(0))
+
     def labels_of_answers(self) -> dict[str, np.ndarray]:
         """Return the labels with one value for each answer that is due."""
         return {name: np.broadcast_to(values, self.mask.shape)[self.mask] for name, values in self.labels.items()}
+
+
+def _with_axis_for_steps(values: np.ndarray) -> np.ndarray:
+    """Return one value for each trial as a column, and any other array as it is."""
+    return values[:, None] if values.ndim == 1 else values
 
 
 class Shape(NamedTuple):
@@ -89,7 +105,7 @@ class Shape(NamedTuple):
         steps: The number of steps in a trial.
         inputs: The number of input features at each step.
         outputs: The number of values in an answer, or the number of classes.
-        objective: The loss to train on.
+        objective: How answers are trained and scored.
         examples: The size of the training set if it is a fixed one, and otherwise None.
     """
 
@@ -102,17 +118,17 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, task: "SequenceTask | Dataset") -> "Shape":
         """Return the shape that a task declares."""
-        return cls(task.steps, task.inputs, task.outputs, task.objective)
+        return cls(task.steps, task.inputs, task.outputs, objective_of(task))
 
     @property
     def target_width(self) -> int:
-        """The number of values in one target: one for each output under MSE, and otherwise one class number."""
-        return self.outputs if self.objective == "mse" else 1
+        """The number of values in one target."""
+        return self.objective.target_width(self.outputs)
 
     def check(self) -> None:
-        """Raise `SettingError` unless the sizes are positive whole numbers and the objective is a known one."""
-        for name, hint in (("steps", Count), ("inputs", Count), ("outputs", Count), ("objective", Objective)):
-            checked(f"task.{name}", getattr(self, name), hint)
+        """Raise `SettingError` unless the sizes are positive whole numbers."""
+        for name in ("steps", "inputs", "outputs"):
+            checked(f"task.{name}", getattr(self, name), Count)
 
     def verified(self, trials: Trials, count: int, task: Any) -> Trials:
         """Return the trials if they are `count` sound trials of this shape, and otherwise raise `SettingError`.
@@ -138,9 +154,10 @@ class Shape(NamedTuple):
             actual = getattr(trials, name).shape
             if actual != expected:
                 return f"`{name}` has shape {actual}, not ({axes}) = {expected}."
-        for name, values in trials.labels.items():
-            if values.shape not in ((count, 1), (count, scored_steps)):
-                return f"the label `{name}` must have shape {(count,)} or {(count, scored_steps)}."
+        columns = {f"the label `{name}`": values for name, values in trials.labels.items()}
+        for name, values in (columns | {"`weights`": trials.weights}).items():
+            if values is not None and values.shape not in ((count, 1), (count, scored_steps)):
+                return f"{name} must have shape {(count,)} or {(count, scored_steps)}."
         return None
 
     def _problem_with_values(self, trials: Trials) -> str | None:
@@ -149,13 +166,19 @@ class Shape(NamedTuple):
         for name, values in (("inputs", trials.inputs), ("targets", targets)):
             if not np.isfinite(values).all():
                 return f"`{name}` holds NaN or infinity, which would make a good network diverge."
-        if self.objective == "cross_entropy" and not np.isin(targets, np.arange(self.outputs)).all():
-            return f"`targets` must be class numbers from 0 to {self.outputs - 1}."
-        return None
+        if trials.weights is not None:
+            weights = trials.loss_weights()
+            if not (np.isfinite(weights) & (weights >= 0)).all():
+                return "`weights` must be finite, and not negative."
+        return self.objective.problem_with_targets(targets, self.outputs)
 
 
 class _Sequences(Protocol):
-    """What every task of sequences declares. Each of these may be a plain attribute or a property."""
+    """What every task of sequences declares. Each of these may be a plain attribute or a property.
+
+    A task also has an `objective`, which is "mse" if answers are values and "cross_entropy" if they are classes, or a
+    method `loss(outputs, targets)` in torch, or both. `objectives.objective_of` reads them.
+    """
 
     @property
     def steps(self) -> int:
@@ -170,12 +193,8 @@ class _Sequences(Protocol):
         """The number of values in an answer under MSE, or the number of classes under cross-entropy."""
 
     @property
-    def objective(self) -> Objective:
-        """The loss to train on: "mse" if answers are values, or "cross_entropy" if they are classes."""
-
-    @property
     def chance(self) -> float:
-        """The score of the best constant answer: its MSE, or its accuracy if answers are classes."""
+        """The score of the best constant answer: its MSE, its accuracy, or without an `objective` its loss."""
 
 
 @runtime_checkable
@@ -272,7 +291,7 @@ class Demonstration(NamedTuple):
         last_due = trials.scored_steps - 1 - trials.mask[rows, ::-1].argmax(axis=1)  # among the scored steps
         answer_steps = steps - trials.scored_steps + last_due
         rest = inputs[np.arange(steps) <= answer_steps[:, None]].mean(axis=0)
-        return cls(inputs, trials.targets[rows, last_due, 0], objective != "mse", answer_steps, rest, events={})
+        return cls(inputs, trials.targets[rows, last_due, 0], objective.classifies, answer_steps, rest, events={})
 
 
 @runtime_checkable
@@ -299,9 +318,6 @@ def level_while_probing(value: Any, trained_levels: Sequence[Any]) -> Any:
     return min(max(value, trained_levels[0]), trained_levels[-1])
 
 
-def best_constant_score(trials: Trials, objective: Objective) -> float:
-    """Return the MSE or the accuracy of the best constant answer to these trials, which estimates a task's `chance`."""
-    targets = trials.targets[trials.mask]
-    if objective == "mse":
-        return float(targets.var(axis=0).mean())
-    return float(np.bincount(targets[:, 0].astype(int)).max() / len(targets))
+def best_constant_score(trials: Trials, task: Any) -> float:
+    """Return the score of the best constant answer to a task's trials, which estimates its `chance`."""
+    return objective_of(task).best_constant_score(trials.targets[trials.mask], task.outputs)

@@ -14,6 +14,7 @@ from wmlab.analysis.tables import table_of_estimates
 from wmlab.config.parts import Parts
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
+from wmlab.core.objectives import objective_of
 from wmlab.core.population import Population
 from wmlab.core.result import DIVERGED, Result
 from wmlab.core.sequences import Dataset, Demonstrates, Demonstration
@@ -130,8 +131,8 @@ def _demonstration(parts: Parts) -> Demonstration:
         mixture = parts.protocol.mixture(task)
         if isinstance(mixture.longest, Demonstrates):
             return mixture.longest.demonstration(rng, count)
-        return Demonstration.of(mixture.sample(rng, count), task.objective)
+        return Demonstration.of(mixture.sample(rng, count), objective_of(task))
     if not isinstance(task, Dataset):
         raise UserError("Inspect needs a task that makes sequences of its own. For others, use wmlab.network.")
     examples, _ = task.load()
-    return Demonstration.of(examples.take(rng.permutation(len(examples))[:count]), task.objective)
+    return Demonstration.of(examples.take(rng.permutation(len(examples))[:count]), objective_of(task))

@@ -11,11 +11,12 @@ from wmlab.core.agents import python_cost
 from wmlab.core.description import Description
 from wmlab.core.errors import Misfit
 from wmlab.core.networks import TEST, ClosedForm, NoiseAddress, Responder
+from wmlab.core.objectives import Objective
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
 from wmlab.core.result import OK, Result, with_added_columns
-from wmlab.core.sequences import Objective, SequenceTask, Trials, verified_sample
-from wmlab.protocols.outcome import main_score, score_columns
+from wmlab.core.sequences import SequenceTask, Trials, verified_sample
+from wmlab.protocols.outcome import score_columns
 from wmlab.protocols.test_set import TestSet
 
 _REHEARSED_TRIALS = 20
@@ -61,7 +62,7 @@ def refuse_closed_form(model: Any) -> None:
 
 def describe_test(objective: Objective) -> Description:
     """Describe the table `members` of a closed form. It has no criterion, as there is nothing to learn."""
-    score = main_score(objective)
+    score = objective.score_measure()
     if score.meaning:
-        score = replace(score, meaning="The mean squared error of the answers.")
+        score = replace(score, meaning=f"The {objective.error_words} of the answers.")
     return Description((score,), facts=("chance",), learns=False)

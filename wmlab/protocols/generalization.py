@@ -10,6 +10,7 @@ from wmlab.core.agents import Agent, StatesItsCost, kernel_of, python_cost
 from wmlab.core.description import Description
 from wmlab.core.errors import Misfit
 from wmlab.core.networks import NetworkModel, TrainingData
+from wmlab.core.objectives import CLASSES
 from wmlab.core.play import Play
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost, Protocol, Rebuild
@@ -20,7 +21,7 @@ from wmlab.protocols.adapters import sentence_agent
 from wmlab.protocols.agent_runs import run_agents
 from wmlab.protocols.closed_forms import refuse_closed_form
 from wmlab.protocols.member_runs import MemberRun
-from wmlab.protocols.outcome import EPOCHS, LEARNING, loss_measures, main_score
+from wmlab.protocols.outcome import EPOCHS, LEARNING, loss_measures
 from wmlab.protocols.repeatability import rehearsal_rng, require_repeatable_agent
 from wmlab.protocols.test_set import TestSet
 from wmlab.protocols.trial_sources import Sampler, training_trial_bytes, training_trials
@@ -159,9 +160,10 @@ class Generalization(Settings, Protocol):
         test_set = TestSet(shape, test_source, task.test_sentences, task, task, self.record_trials)
         scores, tables = test_set.run(training.networks)
 
-        diverged = training.diverged | np.isnan(scores.accuracy)
+        accuracies = scores.metrics["accuracy"]
+        diverged = training.diverged | np.isnan(accuracies)
         records = []
-        for curve, test_accuracy, has_diverged in zip(training.curves, scores.accuracy, diverged, strict=True):
+        for curve, test_accuracy, has_diverged in zip(training.curves, accuracies, diverged, strict=True):
             curve["accuracy"] = curve.pop("validation_accuracy")  # validation asks about the training sentences
             row = self._members_row(task, population, curve["accuracy"][-1], test_accuracy, len(curve["epoch"]))
             if has_diverged:
@@ -186,13 +188,13 @@ class Generalization(Settings, Protocol):
 
 def describe_generalization(words: int) -> Description:
     """Describe the protocol's tables for a vocabulary of that many words."""
-    accuracy = main_score("cross_entropy")
+    accuracy = CLASSES.score_measure()
     measures = (
         replace(accuracy, among="learned"),
         replace(accuracy, name="train_accuracy", label="Training accuracy", headline=False, drawn=False),
         EPOCHS,
         replace(accuracy, name="accuracy", label="Accuracy", headline=False, table="learning"),
-        *loss_measures("cross_entropy", words),
+        *loss_measures(CLASSES, words),
     )
     return Description(
         measures=measures,
@@ -243,9 +245,7 @@ def _trial_rows(episodes: SentenceEpisodes, answers: np.ndarray) -> Columns:
 
 def _network_shape(task: SentenceTask) -> Shape:
     """Return the shape of the trials that `_as_trials` makes."""
-    return Shape(
-        steps=task.roles + 1, inputs=task.words + task.roles + 1, outputs=task.words, objective="cross_entropy"
-    )
+    return Shape(steps=task.roles + 1, inputs=task.words + task.roles + 1, outputs=task.words, objective=CLASSES)
 
 
 def _as_trials(task: SentenceTask, episodes: SentenceEpisodes) -> Trials:

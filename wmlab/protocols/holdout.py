@@ -6,14 +6,15 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from wmlab.core.criteria import BelowShareOfChance, error_of_chance
+from wmlab.core.criteria import BelowShareOfChance
 from wmlab.core.description import Description
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import NetworkModel, TrainingData, TrialSource
+from wmlab.core.objectives import Objective, objective_of
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost, Protocol
 from wmlab.core.result import Result
-from wmlab.core.sequences import Dataset, Examples, Objective, Shape, Trials
+from wmlab.core.sequences import Dataset, Examples, Shape, Trials
 from wmlab.core.settings import Settings, Share, require
 from wmlab.protocols.closed_forms import refuse_closed_form
 from wmlab.protocols.outcome import describe_outcomes, member_records
@@ -69,15 +70,16 @@ class Holdout(Settings, Protocol):
         test_set = TestSet(shape, test_source, len(test_rows), task, task, self.record_trials)
         scores, tables = test_set.run(training.networks)
 
-        errors = scores.loss if task.objective == "mse" else 1 - scores.accuracy
-        learned = errors < self.learned_below * error_of_chance(task.objective, task.chance)
+        objective = shape.objective
+        errors = objective.as_error(scores.metrics[objective.score_name])
+        learned = errors < self.learned_below * objective.as_error(task.chance)
         records = member_records(training, scores, test_set, learned)
         return Result.of_members(population.members, records, training.networks.weights()).with_tables(tables)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
-        criterion = BelowShareOfChance(task.objective, self.learned_below)
-        return describe_holdout(task.objective, task.outputs) | Description(criterion=criterion.statement)
+        criterion = BelowShareOfChance(objective_of(task), self.learned_below)
+        return describe_holdout(objective_of(task), task.outputs) | Description(criterion=criterion.statement)
 
     def unused_with(self, task: Any, model: Any) -> dict[str, str]:
         """Return the keys that have no effect under this protocol, each with the reason."""

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from wmlab.core.errors import SettingError, suggest
-from wmlab.core.sequences import Objective, ScoresItsAnswers, SequenceTask, Shape, Trials, verified_sample
+from wmlab.core.objectives import Objective, objective_of
+from wmlab.core.sequences import ScoresItsAnswers, SequenceTask, Shape, Trials, verified_sample
 
 MOST_COMBINATIONS = 1000
 _LabelPiece = tuple[tuple[np.ndarray, slice], np.ndarray]  # the (trials, steps) that one task filled, and its values
@@ -87,8 +88,8 @@ class Mixture:
 
     @property
     def objective(self) -> Objective:
-        """The loss that all the tasks are trained with."""
-        return self.tasks[0].objective
+        """How the answers of all the tasks are trained and scored."""
+        return objective_of(self.tasks[0])
 
     @property
     def chance(self) -> float:
@@ -108,6 +109,7 @@ class Mixture:
         inputs = np.zeros((count, shape.steps, shape.inputs), np.float32)
         targets = np.zeros((count, shape.steps, shape.target_width), np.float32)
         mask = np.zeros((count, shape.steps), bool)
+        weights = np.zeros((count, shape.steps), np.float32)
         label_pieces: dict[str, list[_LabelPiece]] = {}
         for task_index in np.unique(task_indices):
             task = self.tasks[task_index]
@@ -117,9 +119,10 @@ class Mixture:
             inputs[rows, : task.steps] = trials.inputs
             targets[rows, scored_steps] = trials.targets
             mask[rows, scored_steps] = trials.mask
+            weights[rows, scored_steps] = trials.loss_weights()
             for name, values in trials.labels.items():
                 label_pieces.setdefault(name, []).append(((rows, scored_steps), values))
-        return Trials(inputs, targets, mask, self._labels(task_indices, label_pieces, mask))
+        return Trials(inputs, targets, mask, self._labels(task_indices, label_pieces, mask), weights)
 
     def score_answers(self, outputs: np.ndarray, targets: np.ndarray, labels: dict[str, np.ndarray]) -> dict[str, Any]:
         """Have each answer scored by the task that set it, and return the scores in the order of the answers."""

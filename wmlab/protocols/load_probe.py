@@ -21,17 +21,18 @@ from wmlab.core.networks import (
     Training,
     TrialSource,
 )
+from wmlab.core.objectives import Objective, objective_of
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost, Protocol, Rebuild
 from wmlab.core.result import Columns, Result
 from wmlab.core.scoring import meet_criterion
-from wmlab.core.sequences import Objective, SequenceTask, Shape, level_while_probing
+from wmlab.core.sequences import SequenceTask, Shape, level_while_probing
 from wmlab.core.settings import Count, Distinct, Natural, NonNegative, Settings, Share, require
 from wmlab.protocols import reward_learners
 from wmlab.protocols.closed_forms import ClosedFormMembers, describe_test, rehearse
 from wmlab.protocols.curriculum import CURRICULUM_KEY, Curriculum
 from wmlab.protocols.levels import Mixture, task_at_levels
-from wmlab.protocols.outcome import describe_outcomes, main_score, member_records, tables_by_epoch
+from wmlab.protocols.outcome import describe_outcomes, member_records, tables_by_epoch
 from wmlab.protocols.probe_levels import (
     TRAIN_ON_KEY,
     ProbeRequest,
@@ -40,7 +41,7 @@ from wmlab.protocols.probe_levels import (
     intervention_probes,
     require_levels_to_differ,
 )
-from wmlab.protocols.probes import Probe, probe_column, run_probes
+from wmlab.protocols.probes import Probe, run_probes
 from wmlab.protocols.repeatability import require_repeatable_agent, require_repeatable_task, require_same_when_rebuilt
 from wmlab.protocols.reward_learners import RewardLearners, TrainedAgents
 from wmlab.protocols.task_checks import require_sound_task, require_testable
@@ -146,18 +147,19 @@ class LoadProbe(Settings, Protocol):
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
+        objective = objective_of(task)
         task_measures = _task_measures_in_probes(task)
         if isinstance(model, ClosedForm):
-            return describe_test(task.objective) | _describe_probes(task.objective) | Description(task_measures)
+            return describe_test(objective) | _describe_probes(objective) | Description(task_measures)
         criterion, _ = self._criterion(task)
-        description = describe_load_probe(task.objective, task.outputs)
+        description = describe_load_probe(objective, task.outputs)
         description |= Description(task_measures, criterion=criterion.statement)
         if _is_agent_on_decisions(task, model):
             return description | reward_learners.DESCRIPTION
         description = self._curriculum(task, model).describe(description)
         if not self.test_along:
             return description
-        score_by_epoch = replace(main_score(task.objective), headline=False, table="test_by_epoch")
+        score_by_epoch = replace(objective.score_measure(), headline=False, table="test_by_epoch")
         curve = Curve(score_by_epoch.table, "epoch", score_by_epoch.name, "Tests along training")
         return description | Description((score_by_epoch,), (curve,))
 
@@ -198,7 +200,7 @@ class LoadProbe(Settings, Protocol):
 
     def probe(self, task: SequenceTask, model: Any, answerers: Answerers) -> list[Columns]:
         """Probe the members. Return each member's rows of the table `probe`, or [] if no level is set."""
-        return run_probes(self._probes(task, model), answerers, task.objective, self.test_size, self._test_trials)
+        return run_probes(self._probes(task, model), answerers, objective_of(task), self.test_size, self._test_trials)
 
     def _probe_table(self, task: SequenceTask, model: Any, answerers: Answerers) -> Tables:
         """Return the table `probe` by its name, or nothing if there are no probes."""
@@ -258,10 +260,10 @@ class LoadProbe(Settings, Protocol):
     def _criterion(self, task: Any) -> tuple[Criterion, dict[str, Any]]:
         """Return what counts as learned, and the easy levels at which that is judged."""
         if self.learned_below is not None:
-            return BelowShareOfChance(task.objective, self.learned_below), {}
+            return BelowShareOfChance(objective_of(task), self.learned_below), {}
         if isinstance(task, StatesItsCriterion):
             return task.learning_criterion(self.train_on)
-        return ClearlyBetterThanChance(task.objective, task.outputs), {}
+        return ClearlyBetterThanChance(objective_of(task), task.outputs), {}
 
     def _which_have_learned(self, task: SequenceTask, learners: Answerers) -> np.ndarray:
         """Test the members at the criterion's easy levels, and say of each whether it meets the criterion."""
@@ -329,7 +331,7 @@ def describe_load_probe(objective: Objective, outputs: int) -> Description:
 
 def _describe_probes(objective: Objective) -> Description:
     """Describe the table `probe`, and name the keys that only change how members are tested."""
-    probe_score = replace(main_score(objective), name=probe_column(objective), table="probe", among="learned")
+    probe_score = replace(objective.score_measure(), name=objective.score_name, table="probe", among="learned")
     axis_labels = {"state_noise": "State noise, in standard deviations", "lesions": "Share of units silenced"}
     names = (*PROBE_KEYS, "test_size", "learned_below", "record_trials", "shared_trials", "test_along")
     test_keys = tuple(f"protocol.{name}" for name in names)

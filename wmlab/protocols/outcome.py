@@ -8,22 +8,22 @@ import pandas as pd
 
 from wmlab.core.description import Curve, Description, Measure
 from wmlab.core.networks import NetworkModel, Training
+from wmlab.core.objectives import Objective
 from wmlab.core.population import Population
 from wmlab.core.result import DIVERGED, NOT_LEARNED, OK, Result, with_added_columns
 from wmlab.core.scoring import Scores
-from wmlab.core.sequences import Objective
 from wmlab.protocols.test_set import Tables, TestSet
 
 EPOCHS = Measure("epochs", "Epochs trained", "count")
 LEARNING = Curve("learning", "epoch", ("accuracy", "validation_loss", "loss"), "Learning curves", hold=True)
-_FAR_WORSE_THAN_CHANCE = 100  # a member whose test loss is this many times chance's counts as diverged
 
 
 def member_records(training: Training, scores: Scores, test_set: TestSet, learned: np.ndarray) -> list[dict[str, Any]]:
     """Return each member's rows of `members` and `learning`. `learned` says which members met the criterion."""
     chance = test_set.scorer.chance
-    chance_loss = chance if test_set.shape.objective == "mse" else np.log(test_set.shape.outputs)
-    has_sane_loss = scores.loss < _FAR_WORSE_THAN_CHANCE * chance_loss  # false for NaN too
+    objective = test_set.shape.objective
+    limit = objective.sane_loss_limit(chance, test_set.shape.outputs)
+    has_sane_loss = scores.metrics[objective.loss_name] < limit  # false for NaN too
     diverged = training.diverged | ~has_sane_loss
     columns: dict[str, Any] = {
         "status": np.select([diverged, learned], [DIVERGED, OK], NOT_LEARNED),
@@ -40,10 +40,11 @@ def member_records(training: Training, scores: Scores, test_set: TestSet, learne
 
 
 def score_columns(scores: Scores, test_set: TestSet, population: Population) -> dict[str, np.ndarray]:
-    """Return the columns of `members` that hold the loss of a test, and its accuracy if the answers are classes."""
-    if test_set.shape.objective == "mse":
-        return {"mse": scores.loss}
-    return {f"{population.evaluate_on}_accuracy": scores.accuracy, "cross_entropy": scores.loss}
+    """Return the objective's metrics as columns of `members`, where an accuracy is named after its trials."""
+    return {
+        f"{population.evaluate_on}_accuracy" if name == "accuracy" else name: values
+        for name, values in scores.metrics.items()
+    }
 
 
 def tables_by_epoch(training: Training, test_set: TestSet, model: NetworkModel) -> Tables:
@@ -54,13 +55,13 @@ def tables_by_epoch(training: Training, test_set: TestSet, model: NetworkModel) 
     if not training.kept:
         return {}
     population = training.networks.population
-    score_name = main_score(test_set.shape.objective).name
+    objective = test_set.shape.objective
     unrecorded_test = test_set._replace(record_trials=False)
     results = []
     for epoch, weights in training.kept.items():
         population.progress(1, f"testing epoch {epoch}")
         scores, task_tables = unrecorded_test.run(model.restore(test_set.shape, weights, population))
-        columns = {"member": population.members, score_name: scores.loss if score_name == "mse" else scores.accuracy}
+        columns = {"member": population.members, objective.score_measure().name: scores.metrics[objective.score_name]}
         tables = {"test": pd.DataFrame(with_added_columns(columns, scores.by_task, "task"))} | task_tables
         results.append(Result({f"{name}_by_epoch": table.assign(epoch=epoch) for name, table in tables.items()}))
     joined = Result.joined(results).tables
@@ -68,32 +69,23 @@ def tables_by_epoch(training: Training, test_set: TestSet, model: NetworkModel) 
 
 
 def loss_measures(objective: Objective, outputs: int) -> tuple[Measure, ...]:
-    """Return the measures of the training loss and the validation loss, in the table `learning`.
-
-    A task states chance as an MSE or an accuracy, never as a cross-entropy. For that loss, a uniform guess stands in.
-    """
-    chance: Any = {"chance": "chance", "reference": "chance"} if objective == "mse" else {"chance": np.log(outputs)}
-    labels = {"loss": "Training loss", "validation_loss": "Validation loss"}
-    return tuple(Measure(name, label, "log", "lower", table="learning", **chance) for name, label in labels.items())
-
-
-def main_score(objective: Objective) -> Measure:
-    """Return the headline measure of a test: its MSE or its accuracy."""
-    headline: Any = {"headline": True, "chance": "chance", "reference": "chance"}
-    if objective == "mse":
-        meaning = "The mean squared error of the answers, on trials that were not trained on."
-        return Measure("mse", "Test MSE", "log", "lower", meaning=meaning, **headline)
-    return Measure("test_accuracy", "Test accuracy", "share", "higher", **headline)
+    """Return the measures of the training loss and the validation loss, in the table `learning`."""
+    training_loss = objective.loss_measure(outputs)
+    if objective.uses_task_loss:  # It may be negative, and the usual loss's chance says nothing of it.
+        training_loss = replace(training_loss, scale="linear", chance=None, reference=None)
+    return training_loss, replace(training_loss, name="validation_loss", label="Validation loss")
 
 
 def describe_outcomes(objective: Objective, outputs: int) -> Description:
     """Describe the tables that `member_records` makes, for a task with that objective and that many outputs."""
-    headline = main_score(objective)
+    headline = objective.score_measure()
     training_loss, validation_loss = loss_measures(objective, outputs)
     measures = [headline, EPOCHS, training_loss, validation_loss]
-    if objective == "cross_entropy":
+    if objective.uses_task_loss and headline.name != "loss":
+        measures.append(replace(training_loss, label="Test loss", table="members"))
+    if objective.classifies:
         measures += [
-            replace(training_loss, name="cross_entropy", label="Test cross-entropy", table="members"),
+            replace(objective.loss_measure(outputs), name="cross_entropy", label="Test cross-entropy", table="members"),
             replace(
                 headline, name="validation_accuracy", label="Validation accuracy", headline=False, table="learning"
             ),

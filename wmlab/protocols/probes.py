@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any, NamedTuple, cast
 
 from wmlab.core.networks import Answerers, Intervention, Networks
+from wmlab.core.objectives import Objective
 from wmlab.core.result import Columns, with_added_columns
 from wmlab.core.scoring import Scores, score
-from wmlab.core.sequences import Objective, SequenceTask, Shape, verified_sample
+from wmlab.core.sequences import SequenceTask, Shape, verified_sample
 from wmlab.protocols.trial_sources import SourceMaker
 
 _ACTIVITY_STEPS = 4000  # trials × steps on which a network's usual activity is measured, before it is disturbed
@@ -25,11 +26,6 @@ class Probe(NamedTuple):
     intervention: Intervention | None = None
 
 
-def probe_column(objective: Objective) -> str:
-    """Return the name of the column of the table `probe` that holds the score."""
-    return "mse" if objective == "mse" else "accuracy"
-
-
 def run_probes(
     probes: Sequence[Probe], answerers: Answerers, objective: Objective, test_size: int, source_of: SourceMaker
 ) -> list[Columns]:
@@ -37,11 +33,11 @@ def run_probes(
     if not probes:
         return []
     probe_scores = [_run_probe(probe, answerers, test_size, source_of) for probe in probes]
-    main_scores = [scores.loss if objective == "mse" else scores.accuracy for scores in probe_scores]
+    main_scores = [scores.metrics[objective.score_name] for scores in probe_scores]
     level_columns = _level_columns(probes)
     rows_by_member: list[Columns] = []
     for row in range(len(answerers.population)):
-        columns = level_columns | {probe_column(objective): [by_member[row] for by_member in main_scores]}
+        columns = level_columns | {objective.score_name: [by_member[row] for by_member in main_scores]}
         task_columns = {
             name: [scores.by_task[name][row] for scores in probe_scores] for name in probe_scores[0].by_task
         }

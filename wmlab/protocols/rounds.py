@@ -42,6 +42,8 @@ _OFFLINE_KEYS = (
     "epochs",
     "epoch_size",
     "batch_size",
+    "schedule",
+    "warmup",
     "stop_below",
     "plateau_patience",
     "plateau_factor",

@@ -9,10 +9,10 @@ import numpy as np
 from wmlab.core.authorship import is_built_in
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import TEST, NoiseAddress
+from wmlab.core.objectives import Objective
 from wmlab.core.population import Population
 from wmlab.core.scoring import Scores
 from wmlab.core.sequences import (
-    Objective,
     ScoresItsAnswers,
     SequenceTask,
     Shape,
@@ -50,7 +50,7 @@ def require_testable(variant: SequenceTask, trained: SequenceTask, key: str) -> 
         raise SettingError(key, f"{size} pass the limit of {MOST_TRIAL_VALUES:,} values. Make the trials shorter.")
     chance = variant.chance
     if not _is_valid_chance(chance, shape.objective, is_a_level=key != "task"):
-        wanted = "an MSE above 0" if shape.objective == "mse" else "an accuracy between 0 and 1"
+        wanted = shape.objective.chance_words
         raise SettingError(key, f"in {type(variant).__name__}, `chance` must be {wanted}, but is {chance!r}.")
     if not is_built_in(variant):  # a user's task is tried out at every level
         verified_sample(variant, np.random.default_rng(0), 2)
@@ -90,8 +90,8 @@ def _is_valid_chance(chance: Any, objective: Objective, is_a_level: bool) -> boo
     """
     if not isinstance(chance, Real):
         return False
-    upper_bound = np.inf if objective == "mse" else 1
-    return 0 < float(chance) < upper_bound or (is_a_level and chance in (0, 1))
+    lowest, highest = objective.chance_range()
+    return lowest < float(chance) < highest or (is_a_level and chance in (0, 1))
 
 
 def _require_plausible_chance(mixture: Mixture, trials: Trials) -> None:
@@ -103,10 +103,10 @@ def _require_plausible_chance(mixture: Mixture, trials: Trials) -> None:
         )
     if trials.mask.sum() < _ENOUGH_ANSWERS:
         return
-    measured_score = best_constant_score(trials, mixture.objective)
+    measured_score = best_constant_score(trials, mixture)
     stated_score = mixture.chance
-    measured_error = measured_score if mixture.objective == "mse" else 1 - measured_score
-    stated_error = stated_score if mixture.objective == "mse" else 1 - stated_score
+    measured_error = mixture.objective.as_error(measured_score)
+    stated_error = mixture.objective.as_error(stated_score)
     # The levels of a mixture may differ in their means, which no network has to guess.
     is_understated = len(mixture.tasks) == 1 and measured_error > _GROSS_ERROR * stated_error
     is_overstated = stated_error > _GROSS_ERROR * measured_error

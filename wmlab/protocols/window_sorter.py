@@ -6,6 +6,7 @@ import numpy as np
 
 from wmlab.core.agents import python_cost
 from wmlab.core.networks import NetworkModel, OnlineLearner
+from wmlab.core.objectives import CLASSES
 from wmlab.core.protocol import Cost
 from wmlab.core.sequences import Shape, Trials
 from wmlab.tasks.environments.card_sorting import CardSorting
@@ -34,7 +35,7 @@ class WindowSorters:
 def window_shape(task: CardSorting, window: int) -> Shape:
     """Return the shape of a window, which has a step for each card, and an input and an output for each feature."""
     features = task.dimensions * task.features
-    return Shape(steps=window, inputs=features, outputs=features, objective="cross_entropy")
+    return Shape(steps=window, inputs=features, outputs=features, objective=CLASSES)
 
 
 class WindowSorter:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wmlab.core.description import Description
+from wmlab.core.objectives import CLASSES, SQUARED_ERROR
 from wmlab.store.jobs import PARTS, PEOPLE, PICKLED, TARGET, Cohort, Config, Job, flattened, is_object_node
 from wmlab.store.labels import with_labels
 from wmlab.store.plans import Outlook, Plan, StoredWorkflow
@@ -29,6 +30,7 @@ _ADDED: dict[str, Config] = {
         "state_noise": [],
         "lesions": [],
         "train_on": {},
+        "curriculum": {},
         "record_trials": False,
         "shared_trials": True,
         "test_along": False,
@@ -37,7 +39,12 @@ _ADDED: dict[str, Config] = {
     "wmlab.tasks.sequences.n_back.NBack": {"cues": 0},
     "wmlab.tasks.sequences.ax_cpt.AxCpt": {"ay_rate": None, "bx_rate": None, "by_rate": None, "no_go_rate": 0.0},
     "wmlab.models.networks.model.RecurrentModel": {"noise": 0.0},
-    "wmlab.models.networks.training_config.TrainingConfig": {"init_from": None},
+    "wmlab.models.networks.training_config.TrainingConfig": {
+        "init_from": None,
+        "weight_decay": None,
+        "schedule": "constant",
+        "warmup": 0,
+    },
     "wmlab.protocols.holdout.Holdout": {"record_trials": False},
     "wmlab.protocols.rounds.Rounds": {"record_trials": False},
     "wmlab.protocols.generalization.Generalization": {"record_trials": False},
@@ -181,8 +188,8 @@ def _protocol_description_of_format_1(
 
     protocol = job.config["protocol"][TARGET].rpartition(".")[2]
     if protocol in ("LoadProbe", "Holdout"):
-        objective = "mse" if "mse" in members else "cross_entropy"
-        outputs = 1 if objective == "mse" else weights()["readout_bias"].shape[-1]
+        objective = SQUARED_ERROR if "mse" in members else CLASSES
+        outputs = weights()["readout_bias"].shape[-1] if objective.classifies else 1
         describe: Any = load_probe.describe_load_probe if protocol == "LoadProbe" else holdout.describe_holdout
         return describe(objective, outputs)
     if protocol == "Generalization":

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from wmlab.core.objectives import Objective
 from wmlab.core.population import Population
-from wmlab.core.sequences import Objective, Shape, Trials
+from wmlab.core.sequences import Shape, Trials
 from wmlab.models.networks.fused.engine import FusedEngine
 from wmlab.models.networks.fused.tracing import Traces
 from wmlab.models.networks.layout import SHARD_ROWS, Layout
@@ -37,8 +38,9 @@ def made_up_trials(shape: Shape) -> Trials:
     inputs[0] = 0
     inputs[1] = inputs[1] == inputs[1].max(axis=1, keepdims=True)
     inputs[2] = inputs[2] > 0
-    targets = rng.random((*size, shape.outputs)) if shape.objective == "mse" else rng.integers(shape.outputs, size=size)
-    return Trials(inputs, targets)
+    if shape.objective.classifies:
+        return Trials(inputs, rng.integers(shape.outputs, size=size))
+    return Trials(inputs, rng.random((*size, shape.outputs)))
 
 
 @dataclass(frozen=True)

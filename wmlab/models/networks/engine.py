@@ -7,8 +7,9 @@ import numpy as np
 import torch
 
 from wmlab.core.networks import TEST, Intervention, NoiseAddress
+from wmlab.core.objectives import Objective
 from wmlab.core.population import Population
-from wmlab.core.sequences import Objective, Trials
+from wmlab.core.sequences import Trials
 from wmlab.models.networks.derivatives import used_weights
 from wmlab.models.networks.layout import ON_TORCH, Layout
 from wmlab.models.networks.training_config import TrainingConfig

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from wmlab.core.sequences import Objective
+from wmlab.core.objectives import Objective
 from wmlab.models.networks.derivatives import forget_direction, reads_grad_mode
 from wmlab.models.networks.layout import CELL_PREFIX
 from wmlab.models.networks.wiring import Wiring
@@ -79,7 +79,7 @@ def stacked_loss(objective: Objective, outputs: Tensor, targets: Tensor, mask: T
     `outputs` is (members, trials, steps, outputs). `mask` is (members, trials, steps), and true at those steps.
     """
     targets = targets.where(mask[..., None], 0)
-    if objective == "mse":
+    if not objective.classifies:
         losses = (outputs - targets).square().mean(dim=3)
     else:
         losses = -functional.log_softmax(outputs, dim=3).gather(3, targets.long())[..., 0]

@@ -135,16 +135,19 @@ class Schedule:
         unmeasured = set()
         if not config.validation_trial_count(data):
             unmeasured |= set(_validation_names(data.task_validators))
-        if data.shape.objective == "mse" or data.task_validators:
+        if not data.shape.objective.classifies or data.task_validators:
             unmeasured.add("validation_accuracy")
         if not data.earlier_stages:
             unmeasured |= {"stage", "passed"}
+        batches = config.batches_per_epoch(data.shape)
+        rate_shares = config.rate_shares(batches * np.arange(1, self.epoch + 1) - 1, batches * config.epochs)
         member_curves = []
         for row, epochs in enumerate(self.epochs_trained):
             columns = {"epoch": np.arange(1, epochs + 1)}
             for index, name in enumerate(_curve_names(data.task_validators)):
                 if name not in unmeasured:
                     columns[name] = self.history[:epochs, index, row].astype(_CURVE_TYPES.get(name, float))
+            columns["lr"] *= rate_shares[:epochs]
             member_curves.append(columns)
         return member_curves
 
@@ -183,7 +186,7 @@ def _validation_scores(networks: Answerers, data: TrainingData, trial_count: int
     """Return the scores of the members in these rows, (column, row). The loss of several tasks is their mean."""
     if not data.task_validators:
         scores = score(networks, data.shape, data.validation, trial_count, rows, purpose="validation")
-        return np.stack([scores.loss, scores.accuracy])
+        return scores.loss_and_accuracy
     by_task = np.array([validate(networks, trial_count, rows) for validate in data.task_validators.values()])
     mean_loss = by_task[:, 0].mean(axis=0)
     no_accuracy = np.full(len(rows), np.nan)

@@ -1,9 +1,11 @@
 """The settings under the key `train`, and the optimisers' constants."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from wmlab.core.errors import SettingError
@@ -14,7 +16,8 @@ from wmlab.core.settings import Count, Natural, NonNegative, Positive, Real, Set
 Device = Annotated[str, Field(pattern=r"^(cpu|auto|cuda(:\d+)?)$")]
 Fraction = Annotated[Real, Field(ge=0, lt=1)]
 
-# These three are torch.optim's defaults.
+# These four are torch.optim's defaults.
+ADAMW_WEIGHT_DECAY = 0.01
 ADAM_DECAYS = (0.9, 0.999)
 RMSPROP_DECAY = 0.99
 EPSILON = 1e-8
@@ -28,9 +31,12 @@ class TrainingConfig(Settings):
     epochs: Count = 100  # the most that a member trains for
     epoch_size: Count | None = 2000  # sequences in an epoch; null for one pass over a fixed data set
     batch_size: Count = 20  # sequences in one step of the optimiser
-    optimizer: Literal["adam", "rmsprop"] = "adam"  # as torch.optim defines it
+    optimizer: Literal["adam", "adamw", "rmsprop", "sgd"] = "adam"  # as torch.optim defines it
     lr: Positive = 0.005  # the learning rate
-    momentum: Fraction = 0.9  # RMSprop's momentum
+    momentum: Fraction = 0.9  # the momentum of RMSprop and of SGD
+    weight_decay: NonNegative | None = None  # as in torch.optim; null is 0.01 for adamw, and otherwise 0
+    schedule: Literal["constant", "cosine"] = "constant"  # if cosine, the rate falls to 0 by the end of the last epoch
+    warmup: Natural = 0  # steps of the optimiser over which the rate first rises from 0
     clip: Positive | None = 1.0  # the largest gradient norm, or null for no clipping
     stop_below: Positive | None = None  # a member stops when its validation loss is below this
     plateau_patience: Natural | None = None  # epochs without gain before a member's rate is cut
@@ -47,13 +53,32 @@ class TrainingConfig(Settings):
     def unused(self) -> dict[str, str]:
         """Return the settings that have no effect, given the others, each with the reason."""
         reasons = {}
-        if self.optimizer != "rmsprop":
-            reasons["momentum"] = "only rmsprop has it"
+        if self.optimizer not in ("rmsprop", "sgd"):
+            reasons["momentum"] = "only rmsprop and sgd have it"
         if self.plateau_patience is None:
             reasons |= dict.fromkeys(("plateau_factor", "min_lr"), "train.plateau_patience is null")
         if not self.needs_validation:
             reasons["validation_size"] = "only train.stop_below and train.plateau_patience ask for validation"
         return reasons
+
+    @property
+    def decay(self) -> float:
+        """The weight decay that is in force."""
+        if self.weight_decay is None:
+            return ADAMW_WEIGHT_DECAY if self.optimizer == "adamw" else 0.0
+        return self.weight_decay
+
+    def rate_shares(self, steps: np.ndarray, total_steps: int) -> np.ndarray:
+        """Return the share of the learning rate that each of these optimiser steps gets. They are counted from 0."""
+        shares = np.minimum((steps + 1) / max(self.warmup, 1), 1)
+        if self.schedule == "cosine":
+            progress = np.clip((steps - self.warmup) / max(total_steps - self.warmup, 1), 0, 1)
+            shares = shares * (1 + np.cos(np.pi * progress)) / 2
+        return shares
+
+    def batches_per_epoch(self, shape: Shape) -> int:
+        """Return the number of optimiser steps in an epoch, whose last batch may be short."""
+        return math.ceil(self.sequences_per_epoch(shape) / self.batch_size)
 
     @property
     def needs_validation(self) -> bool:

@@ -17,7 +17,8 @@ from wmlab.behaviour.paradigms import CHANGE_DETECTION, CONTINUOUS_REPORT
 from wmlab.core.criteria import Criterion, RightOnEveryKind
 from wmlab.core.description import Measure
 from wmlab.core.errors import SettingError
-from wmlab.core.sequences import Objective, Trials
+from wmlab.core.objectives import ObjectiveName
+from wmlab.core.sequences import Trials
 from wmlab.core.settings import Count, Natural, Settings
 
 # Each place has three inputs: the cosine and the sine of its colour, and whether it is probed.
@@ -111,7 +112,7 @@ class ColourReport(ColourArray):
     """The base of the tasks whose answer is a colour, as its cosine and sine."""
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> ObjectiveName:
         """Mean squared error, as the answer is two values."""
         return "mse"
 
@@ -165,7 +166,7 @@ class ChangeDetection(ColourArray):
     figures = CHANGE_DETECTION.figures
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> ObjectiveName:
         """Cross-entropy, as the answer is no or yes."""
         return "cross_entropy"
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wmlab.core.errors import SettingError
-from wmlab.core.sequences import Objective, Trials
+from wmlab.core.objectives import ObjectiveName
+from wmlab.core.sequences import Trials
 from wmlab.core.settings import Settings
 
 
@@ -59,7 +60,7 @@ class DecisionTask(Settings, ABC):
         return 2
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> ObjectiveName:
         """Cross-entropy, as an answer is a class."""
         return "cross_entropy"
 

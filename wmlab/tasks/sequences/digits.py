@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from wmlab.core.errors import SettingError
-from wmlab.core.sequences import Objective, Trials
+from wmlab.core.objectives import ObjectiveName
+from wmlab.core.sequences import Trials
 from wmlab.core.settings import Count, Settings
 from wmlab.tasks.sequences import mnist_files
 
@@ -72,7 +73,7 @@ class SequentialDigits(Settings):
         return mnist_files.CLASSES
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> ObjectiveName:
         """Cross-entropy, as the answer is a class."""
         return "cross_entropy"
 

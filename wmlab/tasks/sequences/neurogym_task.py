@@ -10,7 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from wmlab.core.errors import SettingError, suggest
-from wmlab.core.sequences import Objective, Trials, best_constant_score
+from wmlab.core.objectives import ObjectiveName
+from wmlab.core.sequences import Trials, best_constant_score
 from wmlab.core.settings import Count, Settings
 from wmlab.tasks.sequences.neurogym_environments import (
     NeuroGymTrial,
@@ -76,14 +77,14 @@ class NeuroGymTask(Settings):
         return int(self._environment(0).action_space.n)
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> ObjectiveName:
         """Cross-entropy, as an answer is an action."""
         return "cross_entropy"
 
     @cached_property
     def chance(self) -> float:
         """The accuracy of the best constant answer to the surveyed trials."""
-        return best_constant_score(self._padded(self._survey), self.objective)
+        return best_constant_score(self._padded(self._survey), self)
 
     def sample(self, rng: np.random.Generator, count: int) -> Trials:
         """Draw successive trials from a new environment, which `rng` seeds."""

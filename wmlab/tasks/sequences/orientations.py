@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from wmlab.core.criteria import BelowShareOfChance, Criterion
-from wmlab.core.sequences import Demonstration, Objective, Trials
+from wmlab.core.objectives import SQUARED_ERROR, ObjectiveName
+from wmlab.core.sequences import Demonstration, Trials
 from wmlab.core.settings import Count, Natural, NonNegative, Settings
 
 _VALUE, _CUE = range(2)  # places among the inputs
@@ -45,7 +46,7 @@ class Orientations(Settings):
         return 1
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> ObjectiveName:
         """Mean squared error, as the answer is a value."""
         return "mse"
 
@@ -56,7 +57,7 @@ class Orientations(Settings):
 
     def learning_criterion(self, trained: Mapping[str, list[Any]]) -> tuple[Criterion, dict[str, Any]]:
         """Ask for a quarter of chance's error. Ignoring the cue, or one of two cued values, leaves half or more."""
-        return BelowShareOfChance("mse", share=0.25), {}
+        return BelowShareOfChance(SQUARED_ERROR, share=0.25), {}
 
     def fields_without_effect(self) -> dict[str, str]:
         """Return the fields that there is no point in probing, each with the reason."""

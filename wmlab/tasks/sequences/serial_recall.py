@@ -11,7 +11,8 @@ from pydantic import Field
 
 from wmlab.behaviour.paradigms import SERIAL_RECALL
 from wmlab.core.criteria import BelowShareOfChance, Criterion
-from wmlab.core.sequences import Objective, Trials
+from wmlab.core.objectives import CLASSES, ObjectiveName
+from wmlab.core.sequences import Trials
 from wmlab.core.settings import Count, Natural, Settings
 
 _RECALL_SIGNAL = -1  # its place among the inputs
@@ -50,7 +51,7 @@ class SerialRecall(Settings):
         return self.items
 
     @property
-    def objective(self) -> Objective:
+    def objective(self) -> ObjectiveName:
         """Cross-entropy, as an answer is an item."""
         return "cross_entropy"
 
@@ -79,7 +80,7 @@ class SerialRecall(Settings):
         length = min(trained.get("length", [self.length]))
         span = min(_ITEMS_TO_HOLD, _SHARE_TO_HOLD * length)
         wording = f"in lists of {length} it is as accurate as if it held over {span:g} items and guessed the rest"
-        return BelowShareOfChance("cross_entropy", 1 - span / length, wording), {"length": length}
+        return BelowShareOfChance(CLASSES, 1 - span / length, wording), {"length": length}
 
     def tabulate(self, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Return the table `serial_position`, with the accuracy at each position of each length of list."""

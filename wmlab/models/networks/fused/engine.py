@@ -209,11 +209,11 @@ class FusedEngine(Engine):
 
     @cached_property
     def _training_plan(self) -> WorkspacePlan:
-        return WorkspacePlan.of(self.layout, self.traces.training, classifies=self.objective == "cross_entropy")
+        return WorkspacePlan.of(self.layout, self.traces.training, classifies=self.objective.classifies)
 
     @cached_property
     def _testing_plan(self) -> WorkspacePlan:
-        return WorkspacePlan.of(self.layout, self.traces.testing, classifies=self.objective == "cross_entropy")
+        return WorkspacePlan.of(self.layout, self.traces.testing, classifies=self.objective.classifies)
 
     @cached_property
     def _rule(self) -> OptimizerRule:

@@ -3,16 +3,17 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from wmlab.core.sequences import Objective, Trials
+from wmlab.core.objectives import Objective
+from wmlab.core.sequences import Trials
+from wmlab.models.networks.losses import mean_loss
 from wmlab.models.networks.modules.state import seeded
 from wmlab.models.networks.modules.stored import MemberModule
 from wmlab.models.networks.modules.units import outputs_and_activity_cost
 from wmlab.models.networks.threads import one_thread
 from wmlab.models.networks.training_config import TrainingConfig
 
-Batch = tuple[Tensor, Tensor, Tensor]  # inputs, targets, mask
+Batch = tuple[Tensor, Tensor, Tensor]  # inputs, targets, and the weight of each scored step in the loss
 
 
 def optimizer_for(module: nn.Module, config: TrainingConfig) -> torch.optim.Optimizer:
@@ -25,22 +26,17 @@ def optimizer_for(module: nn.Module, config: TrainingConfig) -> torch.optim.Opti
 
 def as_batch(trials: Trials) -> Batch:
     """Copy the trials into tensors."""
-    return torch.tensor(trials.inputs), torch.tensor(trials.targets), torch.tensor(trials.mask)
+    return torch.tensor(trials.inputs), torch.tensor(trials.targets), torch.tensor(trials.loss_weights())
 
 
 def descend(
     module: nn.Module, optimizer: torch.optim.Optimizer, batch: Batch, objective: Objective, clip: float | None
 ) -> Tensor:
     """Take a step down the loss and any activity cost. Return the mean loss of the answers that are due."""
-    inputs, targets, mask = batch
+    inputs, targets, weights = batch
     outputs, activity_cost = outputs_and_activity_cost(module, inputs)
-    scored_steps = mask.shape[1]
-    outputs = outputs[:, -scored_steps:][mask]
-    targets = targets[mask]
-    if objective == "mse":
-        loss = functional.mse_loss(outputs, targets.to(outputs), reduction="sum") / max(targets.numel(), 1)
-    else:
-        loss = functional.cross_entropy(outputs, targets[:, 0].long(), reduction="sum") / max(len(targets), 1)
+    scored_steps = weights.shape[1]
+    loss = mean_loss(objective, outputs[:, -scored_steps:], targets.to(outputs), weights)
     optimizer.zero_grad()
     (loss + activity_cost).backward()
     if clip is not None:

@@ -111,7 +111,8 @@ class MemberLearner(lightning.LightningModule):
         """Validate, let the schedule set the rate or stop the training, and keep the weights if they are wanted."""
         validation = np.full((2, 1), np.nan)  # the loss and the accuracy of this one member
         if size := self.config.validation_trial_count(self.data):
-            validation[:] = score(self.networks, self.data.shape, self.data.validation, size, purpose="validation")[:2]
+            scores = score(self.networks, self.data.shape, self.data.validation, size, purpose="validation")
+            validation = scores.loss_and_accuracy
             self.module.train()
         self.schedule.end_epoch(self.config, np.array([self.loss_sum / self.batches_per_epoch]), validation)
         add_latest_epoch(self.population.curves, self.schedule)
