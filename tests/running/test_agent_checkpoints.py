@@ -24,8 +24,8 @@ def test_an_agent_that_is_stopped_again_and_again_still_ends_as_it_would_have(sw
     """Each attempt gets less far than one member's whole run."""
     whole, pause, pauses = wmlab.run(*sweep.split()), MemberRun.pause, []
 
-    def stopping(self, state):
-        pause(self, state)
+    def stopping(self, state, spent=0):
+        pause(self, state, spent)
         pauses.append(self.member)
         if len(pauses) % 3 == 0:
             raise KeyboardInterrupt

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wmlab.core.agents import Agent, HasRecord, HasWeights
+from wmlab.core.agents import Agent, HasRecord, HasWeights, kernel_of
 from wmlab.core.errors import Diverged, SettingError
+from wmlab.core.play import AgentMaker, Play, agent_for
 from wmlab.core.population import Population
 from wmlab.core.result import DIVERGED, Columns, Record, Result, row_count, stacked, with_added_columns
 from wmlab.protocols.adapters import unwrapped
 from wmlab.protocols.member_runs import MemberRun, run_members
+from wmlab.protocols.repeatability import rehearsal_rng
 
 RunMember = Callable[[MemberRun], tuple[Agent, Record]]  # returns the member's agent, and the protocol's rows for it
 _TABLE_NAME = r"\w[\w .-]{0,99}"
@@ -25,16 +27,29 @@ class FinishedAgent(NamedTuple):
     agent: Agent | None  # None if the agent diverged in its run, or will not be tested later
 
 
-def run_agents(population: Population, run_member: RunMember, row_if_diverged: Columns) -> Result:
+def run_agents(
+    population: Population,
+    run_member: RunMember,
+    row_if_diverged: Columns,
+    in_python: bool = True,
+    may_stop: bool = False,
+) -> Result:
     """Run every member, and return their tables and weights.
 
-    A member whose probabilities stop being numbers gets `row_if_diverged` as its row of `members`.
+    A member whose probabilities stop being numbers gets `row_if_diverged` as its row of `members`. The other
+    arguments are those of `run_members`.
     """
 
     def run_and_drop_agent(run: MemberRun) -> FinishedAgent:
         return run_agent(run, run_member, row_if_diverged)._replace(agent=None)
 
-    return result_of_agents(population, run_members(population, run_and_drop_agent))
+    return result_of_agents(population, run_members(population, run_and_drop_agent, in_python, may_stop))
+
+
+def steps_in_python(task: Any, model: Any, kernel_name: str, make_agent: AgentMaker = agent_for) -> bool:
+    """Say whether the model's agents lack the compiled loop of this name, and so are played step by step."""
+    agent = Play.of_member(task, model, rehearsal_rng, make_agent).agent
+    return kernel_of(unwrapped(agent), kernel_name) is None
 
 
 def run_agent(run: MemberRun, run_member: RunMember, row_if_diverged: Columns) -> FinishedAgent:

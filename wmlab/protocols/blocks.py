@@ -1,7 +1,7 @@
 """The protocol in which an agent does blocks of the task `rlwm`, and is measured as a person is."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -58,8 +58,7 @@ class Blocks(Settings, Protocol):
     def run(self, task: Any, model: Any, population: Population) -> Result:
         """Run every member, and make the same tables of their trials as of people's."""
         run_member = partial(self._run_member, task, model, population)
-        # Agents in Python hold the GIL, so a second thread would only slow them.
-        result = run_agents(replace(population, threads=1), run_member, row_if_diverged={"correct": np.nan})
+        result = run_agents(population, run_member, row_if_diverged={"correct": np.nan})
         if "trials" in result.tables:
             result = result.with_tables(RLWM.tabulate(result.tables["trials"]))
             if not self.record_trials:
@@ -83,7 +82,7 @@ class Blocks(Settings, Protocol):
         progress = run.restore_or_start(lambda: _BlockProgress(Play.of_member(task, model, rng_for)))
         environment_seed = int(rng_for("environment").integers(2**31))
         for block in range(len(progress.blocks), self.episodes):
-            run.pause(progress)
+            run.pause(progress, block / self.episodes)
             episode = progress.play.episode(seed=None if block else environment_seed)
             progress.blocks.append(np.array([_trial_row(block, step) for step, _ in episode]))
 

@@ -84,8 +84,7 @@ class Episodes(Settings, Protocol):
         blind_returns = BlindReturns.measure(task, population, self.max_steps)
         run_member = partial(self._run_member, task, model, population, blind_returns)
         row_if_diverged = {"late_reward": np.nan, "late_steps": np.nan, "chance": blind_returns.chance}
-        # Environments and agents in Python hold the GIL, so a second thread would only slow them.
-        return run_agents(replace(population, threads=1), run_member, row_if_diverged)
+        return run_agents(population, run_member, row_if_diverged)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
@@ -99,7 +98,7 @@ class Episodes(Settings, Protocol):
         progress = run.restore_or_start(lambda: _EpisodeProgress(Play.of_member(task, model, rng_for)))
         environment_seed = int(rng_for("environment").integers(2**31))
         for episode in range(len(progress.totals) + 1, self.episodes + 1):
-            run.pause(progress)
+            run.pause(progress, (episode - 1) / self.episodes)
             seed = environment_seed if episode == 1 else None
             steps = [step for step, _ in progress.play.episode(self.max_steps, seed=seed)]
             progress.totals.append((episode, sum(step.reward for step in steps), len(steps), steps[-1].truncated))

@@ -18,7 +18,7 @@ from wmlab.core.result import DIVERGED, NOT_LEARNED, OK, Columns, Record, Result
 from wmlab.core.sequences import Shape, Trials
 from wmlab.core.settings import Count, Settings, Share
 from wmlab.protocols.adapters import sentence_agent
-from wmlab.protocols.agent_runs import run_agents
+from wmlab.protocols.agent_runs import run_agents, steps_in_python
 from wmlab.protocols.closed_forms import refuse_closed_form
 from wmlab.protocols.member_runs import MemberRun
 from wmlab.protocols.outcome import EPOCHS, LEARNING, loss_measures
@@ -74,7 +74,9 @@ class Generalization(Settings, Protocol):
         if isinstance(model, NetworkModel):
             return self._run_networks(task, model, population)
         row_if_diverged = {**self._members_row(task, population, np.nan, np.nan, epochs=0), "status": DIVERGED}
-        return run_agents(population, partial(self._run_agent, task, model, population), row_if_diverged)
+        run_member = partial(self._run_agent, task, model, population)
+        in_python = steps_in_python(task, model, "play", sentence_agent)
+        return run_agents(population, run_member, row_if_diverged, in_python, may_stop=True)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
@@ -106,9 +108,11 @@ class Generalization(Settings, Protocol):
         training_sentences, test_sentences = self.split.draw(task, rng_for("split"))
         progress = run.restore_or_start(start)
         play, training_rng, accuracies = progress
+        curves = population.curves.of_member(run.member)
         while not self._has_finished_training(accuracies):
-            run.pause(progress)
+            run.pause(progress, len(accuracies) / self.epochs)
             accuracies.append(self._train_for_an_epoch(task, population, play, training_sentences, training_rng))
+            curves.add(len(accuracies), {"accuracy": accuracies[-1]})
 
         episodes = _evaluation_episodes(
             task, population, run.member, (training_sentences, test_sentences), start=0, count=task.test_sentences

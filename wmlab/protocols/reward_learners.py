@@ -16,9 +16,10 @@ from wmlab.core.networks import TEST, NoiseAddress, Training, TrainingData
 from wmlab.core.play import Play, environment_of
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
+from wmlab.core.python_work import map_in_python
 from wmlab.core.result import DIVERGED, OK, Record, Result
 from wmlab.core.sequences import Shape, Trials
-from wmlab.protocols.agent_runs import result_of_agents, run_agent
+from wmlab.protocols.agent_runs import result_of_agents, run_agent, steps_in_python
 from wmlab.protocols.member_runs import MemberRun, run_members
 from wmlab.protocols.repeatability import rehearsal_rng
 from wmlab.tasks.sequences.decisions import SymbolTrials
@@ -55,9 +56,11 @@ class RewardLearners:
     def fit(self, data: TrainingData, population: Population) -> Training:
         """Let every member learn from the rewards of its own trials."""
         train_member = partial(self._train_member, data, population)
-        finished = run_members(population, lambda run: run_agent(run, train_member, {"training_errors": np.nan}))
+        run_member = partial(run_agent, run_member=train_member, row_if_diverged={"training_errors": np.nan})
+        in_python = steps_in_python(self.task, self.model, "play_trials")
+        finished = run_members(population, run_member, in_python)
         result = result_of_agents(population, finished)
-        agents = TrainedAgents(population, [member.agent for member in finished], self.task, result)
+        agents = TrainedAgents(population, [member.agent for member in finished], self.task, result, in_python)
         diverged = (result.tables["members"]["status"] == DIVERGED).to_numpy()
         return Training(agents, [{}] * len(population), diverged, {})
 
@@ -72,7 +75,7 @@ class RewardLearners:
 
         progress = run.restore_or_start(start)
         for point, first_trial, count in _stretches(point_edges)[progress.stretches_done :]:
-            run.pause(progress)
+            run.pause(progress, first_trial / self.episodes)
             trials = SymbolTrials.of(data.train(run.member, first_trial, count))
             actions, _ = _play_trials(progress.play, trials, learns=True)
             progress.wrong[point] += (actions != trials.answers)[trials.due].sum()
@@ -104,6 +107,7 @@ class TrainedAgents:
     agents: list[Any]  # None for a member that diverged in training
     task: Any
     result: Result  # the tables and weights from their training
+    in_python: bool  # whether they are played step by step
 
     @property
     def parameter_count(self) -> float:
@@ -112,9 +116,17 @@ class TrainedAgents:
 
     def predict(self, rows: Sequence[int], trials: Sequence[Trials], stream: NoiseAddress = TEST) -> list[np.ndarray]:
         """Return each row's log probabilities at every step of its trials, or NaN if its agent has diverged."""
-        return self.population.map(
-            lambda place: self._log_probabilities(rows[place], trials[place], stream), range(len(rows))
-        )
+        population = self.population
+        purpose, position = stream
+        tests = []
+        for row, trials_of_row in zip(rows, trials, strict=True):
+            rng = population.rng(population.members[row], f"{purpose} actions", position)
+            tests.append((self.agents[row], SymbolTrials.of(trials_of_row), rng))
+        map_tests = partial(map_in_python, population) if self.in_python else population.map
+        tested = map_tests(partial(_test_agent, self.task), tests)
+        for row, (agent, _) in zip(rows, tested, strict=True):
+            self.agents[row] = agent  # a test may change an agent, and a worker has only a copy of it
+        return [log_probabilities for _, log_probabilities in tested]
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return the agents' weights, stacked over members."""
@@ -137,17 +149,19 @@ class TrainedAgents:
         tables["members"] = test_rows.drop(columns="epochs").join(training_rows)
         return test_result.with_tables(tables)
 
-    def _log_probabilities(self, row: int, trials: Trials, stream: NoiseAddress) -> np.ndarray:
-        """Play the trials without learning, and return one agent's outputs with the shape (trials, steps, actions)."""
-        agent = self.agents[row]
-        if agent is not None:
-            purpose, position = stream
-            rng = self.population.rng(self.population.members[row], f"{purpose} actions", position)
-            play = Play(environment_of(self.task), agent, rng)
-            with suppress(Diverged), np.errstate(all="ignore"):
-                _, probabilities = _play_trials(play, SymbolTrials.of(trials), learns=False)
-                return np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
-        return np.full((*trials.mask.shape, self.task.outputs), np.nan)
+
+def _test_agent(task: Any, test: tuple[Any, SymbolTrials, np.random.Generator]) -> tuple[Any, np.ndarray]:
+    """Let an agent play trials without learning, with a generator for its actions.
+
+    Return the agent, and its log probabilities with the shape (trials, steps, actions).
+    """
+    agent, trials, rng = test
+    if agent is not None:
+        play = Play(environment_of(task), agent, rng)
+        with suppress(Diverged), np.errstate(all="ignore"):
+            _, probabilities = _play_trials(play, trials, learns=False)
+            return agent, np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+    return agent, np.full((*trials.symbols.shape, task.outputs), np.nan)
 
 
 def _stretches(point_edges: list[int]) -> list[tuple[int, int, int]]:

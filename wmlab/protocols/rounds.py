@@ -17,14 +17,14 @@ from wmlab.core.result import Columns, Record, Result
 from wmlab.core.sequences import Shape
 from wmlab.core.settings import Count, Settings
 from wmlab.protocols.adapters import card_agent, unwrapped
-from wmlab.protocols.agent_runs import run_agents
+from wmlab.protocols.agent_runs import run_agents, steps_in_python
 from wmlab.protocols.card_records import TRIALS_PER_ROUND_CAP, describe_games, game_record, row_if_diverged
 from wmlab.protocols.closed_forms import refuse_closed_form
 from wmlab.protocols.member_runs import MemberRun
 from wmlab.protocols.repeatability import rehearsal_rng, require_repeatable_agent
 from wmlab.protocols.window_sorter import WindowSorters, window_shape
 from wmlab.tasks.environments import card_sorting
-from wmlab.tasks.environments.card_sorting import TRIAL, CardSorting, Game
+from wmlab.tasks.environments.card_sorting import ROUND, TRIAL, CardSorting, Game
 
 _KERNEL_TRIALS_PER_STRETCH = 5000  # the trials between two pauses, for an agent with a kernel
 _PYTHON_TRIALS_PER_STRETCH = 200  # the same for an agent that is played step by step
@@ -93,8 +93,10 @@ class Rounds(Settings, Protocol):
 
     def run(self, task: CardSorting, model: Any, population: Population) -> Result:
         """Let every member play its game."""
-        run_member = partial(self._run_member, task, self._as_playable(task, model), population)
-        return run_agents(population, run_member, row_if_diverged(task))
+        model = self._as_playable(task, model)
+        run_member = partial(self._run_member, task, model, population)
+        in_python = steps_in_python(task, model, "play_game", card_agent)
+        return run_agents(population, run_member, row_if_diverged(task), in_python)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
@@ -155,7 +157,7 @@ class Rounds(Settings, Protocol):
 
         def start() -> _GameProgress:
             game = task.game(rng_for("cards"), self._most_rounds(task), self.trial_limit, self.record_trials)
-            return _GameProgress(Play.of_member(task, model, rng_for, card_agent), game)
+            return _GameProgress(Play.of_member(task, model, rng_for, card_agent), game, self.trial_limit)
 
         progress = run.restore_or_start(start)
         game = progress.game
@@ -183,6 +185,7 @@ class _GameProgress:
 
     play: Play
     game: Game
+    trial_limit: int
     feature_values: dict[str, Columns] = field(default_factory=dict)  # for each moment that has passed
     # The trial at which each moment falls at the latest. A resumed run must keep the one that was first set.
     last_trials: dict[str, int] = field(default_factory=dict)
@@ -193,7 +196,8 @@ class _GameProgress:
             return
         last_trial = self.last_trials.setdefault(moment, int(trials))
         while card_sorting.is_unfinished(self.game, rounds, last_trial):
-            run.pause(self)
+            rounds_spent = self.game.state[ROUND] / len(self.game.tally)
+            run.pause(self, max(rounds_spent, self.game.state[TRIAL] / self.trial_limit))
             self._play_a_stretch(rounds, last_trial)
         player = unwrapped(self.play.agent)
         rows = player.feature_values() if isinstance(player, card_sorting.ValuesFeatures) else {}

@@ -14,7 +14,6 @@ from wmlab.models.ntask.parameters import NTaskParameters
 from wmlab.tasks.environments.card_sorting import CardSorting
 
 _LITERAL_SLOWDOWN = 300  # how many times longer a trial takes in the readable form than in the kernel
-_SARSA_SLOWDOWN = 4  # how many times longer a step of `SarsaAgent` takes than that of a typical Python agent
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class NTaskLearning(NTaskParameters):
         """Estimate the memory and the work that one member needs for this many trials."""
         if not isinstance(task, CardSorting):
             self._require_fixed_atrs()
-            return python_cost(_SARSA_SLOWDOWN * trials)
+            return python_cost(trials)
         atrs = self.atrs if self.add_below is None else max(self.atrs, 2 * max(task.rule_counts))
         features = task.dimensions * task.features
         slowdown = _LITERAL_SLOWDOWN if self.backend == "literal" else 1
