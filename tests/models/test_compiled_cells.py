@@ -90,7 +90,7 @@ def assert_agree(model, shape, count):
     trials = Trials(rng.normal(size=(count, shape.steps, shape.inputs)), rng.random((count, 2, shape.outputs)))
     np.testing.assert_allclose(fused.predict([0], [trials]), readable.predict([0], [trials]), atol=2e-4)
     batch = [torch.tensor(array[None]) for array in (trials.inputs, trials.targets, trials.mask)]
-    loss, expected = readable.gradient(readable.flat, *batch, readable._disturbance([0], count, ("training", 0)))
+    loss, expected = readable.gradient(readable.flat, *batch, readable.disturbance([0], count, ("training", 0)))
     found_loss, found = fused.gradient(0, trials)
     assert found_loss == pytest.approx(loss.item(), rel=1e-3)
     np.testing.assert_allclose(found, expected[0], atol=1e-3 * expected.abs().max().item())

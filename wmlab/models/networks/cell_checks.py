@@ -31,6 +31,12 @@ def require_sound_cell(wiring: Wiring, hidden: int) -> None:
     trials = max(_MIN_TRIALS, min(hidden + 2, _MAX_VALUES // hidden))
     drive = Drive.random(wiring, hidden, members=2, trials=trials)
     _require_no_torch_parameters(wiring.cell)
+    if not are_same(_declared_values(wiring, hidden), _declared_values(wiring, hidden)):
+        raise SettingError(
+            "gating",
+            "The cell's `initial_states`, `unit_constants`, `weight_masks` or `signs` differ from call to call. "
+            "Draw them from a fixed seed, as with np.random.default_rng(0).",
+        )
     for training in (True, False):
         wiring_in_mode = wiring.in_mode(training)
         with torch.set_grad_enabled(training):
@@ -72,15 +78,25 @@ def require_unchanged_cell(wiring: Wiring, hidden: int) -> Iterator[None]:
 @one_thread()
 @torch.inference_mode(False)
 def _fingerprint(wiring: Wiring, hidden: int) -> Tensor:
-    """Return one vector of what fresh copies of the cell compute in both modes, and of the signs of its units."""
+    """Return one vector of what fresh copies of the cell compute in both modes, and of what it declares."""
     drive = Drive.random(wiring, hidden, members=1, trials=8)
     with torch.enable_grad():
         states_in_training = drive.states(wiring.in_mode(training=True))
     with torch.no_grad():
         states_in_tests = drive.states(wiring.in_mode(training=False))
+    return torch.cat([states_in_training.flatten(), states_in_tests.flatten(), _declared_values(wiring, hidden)])
+
+
+def _declared_values(wiring: Wiring, hidden: int) -> Tensor:
+    """Return one vector of the cell's initial states, constants, masks and signs."""
     signs = wiring.signs(hidden)
-    sign_values = torch.tensor([] if signs is None else signs, dtype=torch.float32)
-    return torch.cat([states_in_training.flatten(), states_in_tests.flatten(), sign_values])
+    arrays = [
+        wiring.initial_states(hidden),
+        *wiring.constants_like(torch.zeros(hidden)).values(),
+        *wiring.masks(hidden).values(),
+        [] if signs is None else signs,
+    ]
+    return torch.cat([torch.as_tensor(array, dtype=torch.float32).flatten() for array in arrays])
 
 
 def _require_no_torch_parameters(cell: object) -> None:
@@ -94,7 +110,7 @@ def _require_no_torch_parameters(cell: object) -> None:
 
 
 def _require_declared_states(wiring: Wiring, hidden: int) -> None:
-    """Raise unless `step` returns a tensor of the right shape for each state, with a gradient through the first."""
+    """Raise unless `step` returns a tensor of the right shape for each state, with a gradient for the readout."""
     generator = torch.Generator().manual_seed(0)
     members, trials = 2, 3
     shape = members, trials, hidden
@@ -106,6 +122,7 @@ def _require_declared_states(wiring: Wiring, hidden: int) -> None:
     extras = {name: draw(members, 1, hidden) for name in wiring.parameters}
     extras |= {name: draw(*shape) for name in wiring.noises}
     old_states = draw(len(wiring.states), *shape).unbind()
+    extras |= wiring.constants_like(old_states[0])
     states = wiring.unchecked_step(wiring.split(from_input, from_h), old_states, extras)
 
     if not (isinstance(states, tuple) and len(states) == len(wiring.states) and all(map(torch.is_tensor, states))):
@@ -117,11 +134,11 @@ def _require_declared_states(wiring: Wiring, hidden: int) -> None:
                 f"`step` returned `{name}` of shape {tuple(state.shape)} for inputs of shape {shape}. "
                 "They must be the same.",
             )
-    if torch.is_grad_enabled() and not states[0].requires_grad:
+    if torch.is_grad_enabled() and not states[wiring.read_out].requires_grad:
         raise SettingError(
             "gating",
-            f"The cell cannot learn, as no gradient flows through the `{wiring.states[0]}` that `step` returned. "
-            "Compute it from the gates with torch's operations, and do not detach it.",
+            f"The cell cannot learn, as no gradient flows through the `{wiring.states[wiring.read_out]}` that `step` "
+            "returned. Compute it from the gates with torch's operations, and do not detach it.",
         )
 
 

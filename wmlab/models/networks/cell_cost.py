@@ -36,14 +36,16 @@ def flops_of_member(
             tested_steps += train.epochs * train.validation_size * shape.steps
     else:
         trained_sequences = updates * SHARD_ROWS
-    flops_per_step = _FLOPS_PER_WEIGHT * layout.size + _FLOPS_PER_UNIT * layout.hidden
+    flops_per_step = _FLOPS_PER_WEIGHT * layout.dense_size + _FLOPS_PER_UNIT * layout.units
     return flops_per_step * (_PASSES_PER_TRAINING_STEP * trained_sequences * shape.steps + tested_steps)
 
 
 def fused_cost(layout: Layout, train: TrainingConfig, shape: Shape, flops: float) -> Cost:
     """Return the cost on the fused backend, where the tape and the trials belong to a thread."""
     batch_size = _batch_size(train, shape)
-    gradient_bytes = _FLOAT_BYTES * layout.size * (_WEIGHT_COPIES_PER_THREAD + batch_size / SHARD_ROWS)
+    gradient_bytes = _FLOAT_BYTES * (
+        _WEIGHT_COPIES_PER_THREAD * layout.dense_size + layout.size * batch_size / SHARD_ROWS
+    )
     return Cost(
         member_bytes=_working_bytes(layout, train),
         thread_bytes=SHARD_ROWS * _tape_bytes(layout, shape) + _trial_bytes(batch_size, shape) + gradient_bytes,
@@ -60,7 +62,8 @@ def torch_cost(layout: Layout, train: TrainingConfig, shape: Shape, flops: float
         _working_bytes(layout, train)
         + _TORCH_TAPES * batch_size * _tape_bytes(layout, shape)
         + _trial_bytes(batch_size, shape)
-        + _TORCH_BYTES_PER_UNIT * layout.hidden
+        + _TORCH_BYTES_PER_UNIT * layout.units
+        + _TORCH_TAPES * _FLOAT_BYTES * max(layout.dense_size - layout.size, 0)  # Any factors are multiplied out.
     )
     return Cost(
         member_bytes=member_bytes,
@@ -79,7 +82,8 @@ def _batch_size(train: TrainingConfig, shape: Shape) -> int:
 
 def _tape_bytes(layout: Layout, shape: Shape) -> int:
     """Return the memory that the backward pass needs for one sequence."""
-    values_per_step = _TAPED_VALUES_PER_UNIT * (layout.hidden + _PADDING_UNITS) + shape.inputs + shape.outputs
+    padded_units = layout.layers * (layout.hidden + _PADDING_UNITS)
+    values_per_step = _TAPED_VALUES_PER_UNIT * padded_units + shape.inputs + shape.outputs
     return _FLOAT_BYTES * shape.steps * values_per_step
 
 

@@ -18,6 +18,8 @@ from wmlab.core.settings import NonNegative, Settings, Share
 if TYPE_CHECKING:
     from torch import Tensor
 
+UNIT_TIME_CONSTANT_MS = 100  # This is the time constant of a `PlasticCell`'s rate.
+
 
 @dataclass(frozen=True)
 class GatedCell(Settings):
@@ -93,10 +95,7 @@ class RateCell(Settings):
 
     def signs(self, hidden: int) -> np.ndarray | None:
         """Return 1 for each excitatory unit and −1 for each inhibitory one, or None without Dale's law."""
-        if self.excitatory is None:
-            return None
-        excitatory_count = round(self.excitatory * hidden)
-        return np.where(np.arange(hidden) < excitatory_count, 1, -1)
+        return None if self.excitatory is None else _unit_signs(self.excitatory, hidden)
 
     def step(self, drive: Tensor, x: Tensor, xi: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Move x towards the drive by the share `alpha`, add any noise, and return the new rate and the new x."""
@@ -107,3 +106,49 @@ class RateCell(Settings):
             x = x + self.noise * xi
         rate = getattr(functional, self.activation)(x)
         return rate, x
+
+
+@dataclass(frozen=True)
+class PlasticCell(Settings):
+    """A rate unit whose synapses have short-term plasticity, with transmitter x and use u (Masse et al. 2019)."""
+
+    step_ms: float
+    excitatory: Share
+    noise: NonNegative
+
+    gates = ("drive",)
+    states = "rate", "transmitted", "x", "u"
+    noises = ("xi",)
+    fed_back = "transmitted"
+
+    def unit_constants(self, hidden: int) -> dict[str, np.ndarray]:
+        """Return u at rest, and the time constants in seconds. Even units facilitate, and odd units depress."""
+        kinds = {"u_0": (0.15, 0.45), "tau_x": (0.2, 1.5), "tau_u": (1.5, 0.2)}
+        return {name: np.resize(pair, hidden) for name, pair in kinds.items()}
+
+    def initial_states(self, hidden: int) -> dict[str, np.ndarray]:
+        """Start the synapses at rest."""
+        return {"x": np.ones(hidden), "u": self.unit_constants(hidden)["u_0"]}
+
+    def signs(self, hidden: int) -> np.ndarray:
+        """Return 1 for each excitatory unit and −1 for each inhibitory one."""
+        return _unit_signs(self.excitatory, hidden)
+
+    def weight_masks(self, hidden: int) -> dict[str, np.ndarray]:
+        """Connect no unit to itself."""
+        return {"recurrent": ~np.eye(hidden, dtype=bool)}
+
+    def step(
+        self, drive: Tensor, rate: Tensor, x: Tensor, u: Tensor, u_0: Tensor, tau_x: Tensor, tau_u: Tensor, xi: Tensor
+    ) -> tuple[Tensor, ...]:
+        """Move the rate towards the drive, and let it use up x and raise u."""
+        dt = self.step_ms / 1000
+        rate = (rate.lerp(drive, self.step_ms / UNIT_TIME_CONSTANT_MS) + self.noise * xi).relu()
+        x = (x + dt * ((1 - x) / tau_x - u * x * rate)).clamp(0, 1)
+        u = (u + dt * ((u_0 - u) / tau_u + u_0 * (1 - u) * rate)).clamp(0, 1)
+        return rate, u * x * rate, x, u
+
+
+def _unit_signs(excitatory: float, hidden: int) -> np.ndarray:
+    """Return 1 for the first units, which make up the share `excitatory`, and −1 for the rest."""
+    return np.where(np.arange(hidden) < round(excitatory * hidden), 1, -1)

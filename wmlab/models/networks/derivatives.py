@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from wmlab.models.networks.layout import CELL_PREFIX, Layout
+from wmlab.models.networks.layout import CELL_PREFIX, Layout, by_layer
 from wmlab.models.networks.rollout import Drive, are_same
 from wmlab.models.networks.threads import one_thread
 from wmlab.models.networks.wiring import Wiring
@@ -50,11 +50,15 @@ def used_weights(layout: Layout) -> np.ndarray:
         return is_gate_used.repeat_interleave(hidden).numpy()
 
     used = np.ones(layout.size, bool)
-    views = layout.split(used)
-    views["input"][:] = views["bias"][:] = used_columns(gradients.from_input)
-    views["recurrent"][:] = used_columns(gradients.from_h)
-    for name, gradient in zip(wiring.parameters, gradients.parameters, strict=True):
-        views[CELL_PREFIX + name][:] = bool(gradient.ne(0).any())
+    for layer in by_layer(layout.split(used)):
+        layer["input"][:] = layer["bias"][:] = used_columns(gradients.from_input)
+        if layout.rank:
+            layer["recurrent_right"][:] = used_columns(gradients.from_h)
+            layer["recurrent_left"][:] = layer["recurrent_right"].any()
+        else:
+            layer["recurrent"][:] = used_columns(gradients.from_h)
+        for name, gradient in zip(wiring.parameters, gradients.parameters, strict=True):
+            layer[CELL_PREFIX + name][:] = bool(gradient.ne(0).any())
     return used
 
 

@@ -1,7 +1,10 @@
 """What the two backends share: a population's weights and optimiser state, and the operations on them."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
@@ -10,6 +13,7 @@ from wmlab.core.networks import TEST, Intervention, NoiseAddress
 from wmlab.core.objectives import Objective
 from wmlab.core.population import Population
 from wmlab.core.sequences import Trials
+from wmlab.kernels.noise import noise_key
 from wmlab.models.networks.derivatives import used_weights
 from wmlab.models.networks.layout import ON_TORCH, Layout
 from wmlab.models.networks.training_config import TrainingConfig
@@ -27,11 +31,15 @@ class Engine(torch.nn.Module, ABC):
         flat: The weights, (member, weight), in the order of the `layout`.
         moments: The optimiser's two running averages, (member, 2, weight).
         noise: The standard deviation of the noise that is added to every state after each step.
+        added_noise: The standard deviation of the noise that an intervention adds: (member, state size).
+        intact: 0 for a unit that an intervention silences, and 1 for any other: (member, layers × hidden).
         replaces_fused: Whether this engine stands in for the fused one, whose compiled cell differed from torch's.
     """
 
     flat: torch.Tensor
     moments: torch.Tensor
+    added_noise: np.ndarray | None = None
+    intact: np.ndarray | None = None
     replaces_fused = False
 
     def __init__(
@@ -64,26 +72,48 @@ class Engine(torch.nn.Module, ABC):
         """Return each row's outputs on its trials: (trials, scored steps, outputs). `stream` addresses any noise."""
 
     @abstractmethod
-    def under(self, intervention: Intervention, typical: Trials) -> "Engine":
-        """Return the same networks under an intervention. Their usual activity is measured on the `typical` trials."""
+    def state_moments(self, trials: Trials, stream: NoiseAddress) -> np.ndarray:
+        """Return the mean and the mean square of each state over all trials and steps: (member, 2, state size)."""
+
+    def under(self, intervention: Intervention, typical: Trials) -> Self:
+        """Return the same networks under an intervention. Their usual activity is measured on the `typical` trials.
+
+        A lesion silences its share of the units in each layer.
+        """
+        disturbed = copy.copy(self)
+        if intervention.state_noise:
+            mean, mean_square = self.state_moments(typical, ("activity", 0)).swapaxes(0, 1)
+            activity_sd = np.sqrt(np.maximum(mean_square - mean**2, 0))
+            disturbed.added_noise = intervention.state_noise * activity_sd
+        if intervention.lesions:
+            rngs = [self.population.rng(member, "lesions") for member in self.population.members]
+            layers = range(self.layout.layers)
+            intact = np.array([[intervention.intact(rng, self.layout.hidden) for _ in layers] for rng in rngs])
+            disturbed.intact = intact.reshape(len(rngs), -1)
+        return disturbed
 
     @property
     def parameter_count(self) -> int:
         """The number of one member's weights that training can change."""
         return int((self.layout.trainable() & used_weights(self.layout)).sum())
 
-    @property
-    def draws_per_step(self) -> int:
-        """The number of standard normal draws that each unit needs at each step."""
-        return self.layout.wiring.draws_per_step(has_state_noise=bool(self.noise))
+    def state_noise_sd(self, row: int) -> np.ndarray | None:
+        """Return the size of the model's and an intervention's noise together, (state size,), or None for no noise."""
+        if self.added_noise is not None:
+            return np.hypot(self.added_noise[row], self.noise).astype(np.float32)
+        return np.full(self.layout.state_size, self.noise, np.float32) if self.noise else None
 
-    def noise_rng(self, row: int, stream: NoiseAddress, shard: int) -> np.random.Generator:
-        """Return the generator of a member's noise for one shard of some trials.
+    def noise_key(self, row: int, purpose: str) -> int:
+        """Return the key of a member's noise in trials of this purpose. Both backends draw the same from it."""
+        address = self.population.members[row], f"{purpose} noise"
+        if address not in self._noise_keys:
+            self._noise_keys[address] = noise_key(self.population.rng(*address))
+        return self._noise_keys[address]
 
-        Both backends draw (step, draw, sequence, unit) from it, so they see the same noise.
-        """
-        purpose, position = stream
-        return self.population.rng(self.population.members[row], f"{purpose} noise", position, shard)
+    @cached_property
+    def _noise_keys(self) -> dict[tuple[int, str], int]:
+        """The keys that have been drawn, as drawing one takes about as long as a batch does."""
+        return {}
 
     def weights(self) -> dict[str, np.ndarray]:
         """Return a copy of the present weights by name. The first axis of each array is the member."""

@@ -1,4 +1,4 @@
-"""The models `rnn` and `rate_rnn`. Importing them is quick, as torch, Lightning and Numba load when work starts."""
+"""The models `rnn`, `rate_rnn` and `stsp`. They import torch, Lightning and Numba only when work starts."""
 
 import logging
 import threading
@@ -16,9 +16,9 @@ from wmlab.core.networks import OnlineLearner, Training, TrainingData
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
 from wmlab.core.sequences import Shape, Trials
-from wmlab.core.settings import Count, NonNegative, Real, Settings, Share
+from wmlab.core.settings import Count, NonNegative, Positive, Real, Settings, Share
 from wmlab.models.networks.cell_cost import flops_of_member, fused_cost, torch_cost
-from wmlab.models.networks.cells import GatedCell, RateCell
+from wmlab.models.networks.cells import UNIT_TIME_CONSTANT_MS, GatedCell, PlasticCell, RateCell
 from wmlab.models.networks.layout import ON_TORCH, SHARD_ROWS, Layout
 from wmlab.models.networks.training_config import Device, TrainingConfig
 from wmlab.models.networks.wiring import Wiring
@@ -29,18 +29,22 @@ if TYPE_CHECKING:
     from wmlab.models.networks.network import Network
 
 _MAX_CHECKED_UNITS = 100_000  # A cell is checked with at most this many. A larger network is refused for its memory.
+_MAX_LAYERS = 64
 _comparison_lock = threading.Lock()  # Members that learn online are made on many threads, and share one comparison.
 
 
 @dataclass(frozen=True)
 class CellModel(Settings, ABC):
-    """A network of one recurrent layer of a cell, and a linear readout."""
+    """A network of recurrent layers of one cell, and a linear readout."""
 
     hidden: Count = 50  # the number of units
     noise: NonNegative = 0.0  # the standard deviation of noise on every state at each step, in training and tests
     train: TrainingConfig = field(default_factory=TrainingConfig)
     backend: Literal["auto", "fused", "torch"] = "auto"
     device: Device = "cpu"
+    layers: Annotated[Count, Field(le=_MAX_LAYERS)] = field(default=1, kw_only=True)  # each has `hidden` units
+    rank: Count | None = field(default=None, kw_only=True)  # the rank of the recurrent weights, or null for no limit
+    activity_cost: NonNegative = field(default=0.0, kw_only=True)  # the loss gains this times the mean squared activity
 
     @property
     @abstractmethod
@@ -66,6 +70,8 @@ class CellModel(Settings, ABC):
             from wmlab.models.networks.cell_checks import require_sound_cell
 
             require_sound_cell(wiring, self._checked_units)
+        if self.rank:
+            self._require_rank_fits(wiring, self.rank)
         if self.backend == "fused" and self._not_covered:
             raise SettingError("backend", f"fused has no form of {self._not_covered}. Valid choices: auto, torch.")
 
@@ -85,7 +91,10 @@ class CellModel(Settings, ABC):
             require_device(self.device)
 
     def require_accepts_shape(self, shape: Shape) -> None:
-        """Accept trials of every shape, as a recurrent network takes sequences of any length."""
+        """Raise `SettingError` if the masks of a user's cell do not fit the weights for trials of this shape."""
+        layout = self.layout(shape)
+        if not layout.wiring.is_built_in:
+            layout._replace(hidden=self._checked_units).masks()
 
     def has_units(self, shape: Shape) -> bool:
         """Return True, as an intervention can always act on the hidden units."""
@@ -93,7 +102,8 @@ class CellModel(Settings, ABC):
 
     def layout(self, shape: Shape) -> Layout:
         """Return the order of one member's weights in its flat vector, for trials of this shape."""
-        return Layout(shape.inputs, self.hidden, shape.outputs, Wiring.of(self.cell))
+        wiring = Wiring.of(self.cell, self.activity_cost)
+        return Layout(shape.inputs, self.hidden, shape.outputs, wiring, self.layers, self.rank)
 
     def weight_shapes(self, shape: Shape) -> dict[str, tuple[int, ...]]:
         """Return the shape of each of one member's arrays of weights, by name."""
@@ -101,6 +111,7 @@ class CellModel(Settings, ABC):
 
     def cost(self, shape: Shape, tested_steps: int = 0, updates: int | None = None) -> Cost:
         """Estimate the cost of training as configured, or for that many online `updates`, and then of testing."""
+        self.require_accepts_shape(shape)  # Every protocol asks for the cost before work starts.
         layout = self.layout(shape)
         flops = flops_of_member(layout, self.train, shape, tested_steps, updates)
         if self._can_fuse and self.device == "cpu":
@@ -142,7 +153,7 @@ class CellModel(Settings, ABC):
 
         from wmlab.models.networks.network import Network
 
-        return Network(self.cell, {name: torch.tensor(array) for name, array in weights.items()})
+        return Network(self.cell, {name: torch.tensor(array) for name, array in weights.items()}, self.state_noise)
 
     def initial(self, shape: Shape, rng: np.random.Generator) -> np.ndarray:
         """Draw one member's initial weights, as a flat vector."""
@@ -176,6 +187,17 @@ class CellModel(Settings, ABC):
         if torch.cuda.is_available() and self.backend != "fused":
             return fastest([lambda: engine_on("cpu"), lambda: engine_on("cuda")], shape)
         return engine_on("cpu")
+
+    def _require_rank_fits(self, wiring: Wiring, rank: int) -> None:
+        """Raise `SettingError` unless the recurrent weights can be a product of two factors of this rank."""
+        if rank > self.hidden:
+            raise SettingError("rank", f"should be at most the {self.hidden} units of `hidden`, but is {rank}.")
+        if wiring.signs(self._checked_units) is not None or "recurrent" in wiring.masks(self._checked_units):
+            raise SettingError(
+                "rank",
+                "cannot be set under Dale's law or with masked recurrent weights, as a product of two factors keeps "
+                "neither signs nor zeros. Use model.rank=null.",
+            )
 
     def _compiled_cell_differs(self, shape: Shape, draw_real_trials: Callable[[], Trials] | None = None) -> bool:
         """Return whether the compiled cell differs from torch's, and warn if so. Under backend=fused, raise instead."""
@@ -227,7 +249,7 @@ class CellModel(Settings, ABC):
         """The cell's traces, from which the fused backend compiles it."""
         from wmlab.models.networks.fused.tracing import trace_both_modes
 
-        return trace_both_modes(Wiring.of(self.cell), self.hidden, self.state_noise)
+        return trace_both_modes(Wiring.of(self.cell), self.hidden, 0.0)
 
     @cached_property
     def _not_covered(self) -> str:
@@ -304,6 +326,27 @@ class RateModel(CellModel):
     @property
     def state_noise(self) -> float:
         """Zero, because the rate is a function of the noisy state, and so the cell adds the noise itself."""
+        return 0.0
+
+
+@dataclass(frozen=True)
+class PlasticModel(CellModel):
+    """The model `stsp`, a network of rate units with short-term synaptic plasticity (Masse et al. 2019)."""
+
+    hidden: Count = 100  # the number of units
+    noise: NonNegative = 0.2  # the standard deviation of noise on the rates at each step, in training and tests
+    activity_cost: NonNegative = field(default=0.02, kw_only=True)  # the loss gains this times the mean squared rate
+    step_ms: Annotated[Positive, Field(le=UNIT_TIME_CONSTANT_MS)] = 10.0  # the length of a step, in milliseconds
+    excitatory: Share = 0.8  # the share of excitatory units
+
+    @property
+    def cell(self) -> PlasticCell:
+        """The plastic cell with this model's settings."""
+        return PlasticCell(self.step_ms, self.excitatory, self.noise)
+
+    @property
+    def state_noise(self) -> float:
+        """Zero, because the cell adds the noise to its rates itself, and the synapses have none."""
         return 0.0
 
 

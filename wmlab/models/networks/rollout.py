@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wmlab.models.networks.wiring import Wiring, initial_parameters
+from wmlab.models.networks.declarations import initial_parameters
+from wmlab.models.networks.wiring import Wiring
 
 _SCALES = (0.3, 1.0, 3.0, 10.0)  # The trials take these scales in turn, so that small and saturating values both occur.
 
@@ -37,16 +38,19 @@ class Drive(NamedTuple):
     def step(self, wiring: Wiring, step: int, states: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         """Return the cell's new states, given its old states and that step of the drive."""
         hidden = self.parameters.shape[-1]
-        extras = dict(zip(wiring.parameters, self.parameters, strict=True))
+        extras = dict(zip(wiring.parameters, self.parameters, strict=True)) | wiring.constants_like(states[0])
         extras |= zip(wiring.noises, self.noises[step].split(hidden, dim=-1), strict=False)
         gates = wiring.split(self.from_input[step], self.from_h[step])
         return wiring.step(gates, states, extras)
 
     def states(self, wiring: Wiring) -> Tensor:
-        """Run the cell from zeros, and return its states after each step: (steps, members, trials, states, hidden)."""
+        """Return the states after each step, from the initial ones on: (steps, members, trials, states, hidden)."""
         steps, members, trials, _ = self.from_input.shape
         hidden = self.parameters.shape[-1]
-        states = tuple(torch.zeros(members, trials, hidden) for _ in wiring.states)
+        states = tuple(
+            torch.tensor(initial, dtype=torch.float32).repeat(members, trials, 1)
+            for initial in wiring.initial_states(hidden)
+        )
         history = []
         for step in range(steps):
             states = self.step(wiring, step, states)
@@ -55,12 +59,12 @@ class Drive(NamedTuple):
 
     @torch.enable_grad()
     def gradients(self, wiring: Wiring) -> "Drive":
-        """Return the derivative, by each tensor of the drive, of a weighted sum of the state that a network reads."""
+        """Return the derivative, by each tensor of the drive, of a weighted sum of the states that a network reads."""
         leaves = Drive(*(tensor.detach().requires_grad_() for tensor in self))
-        first_state = leaves.states(wiring)[..., 0, :]
+        read_states = leaves.states(wiring)[..., sorted({wiring.read_out, wiring.fed_back}), :]
         # The units get unequal weights, because the plain sum of a softmax is constant.
-        readout = torch.arange(1, first_state.shape[-1] + 1).sin()
-        return Drive(*torch.autograd.grad((first_state * readout).sum(), leaves, materialize_grads=True))
+        readout = torch.arange(1, read_states.shape[-2:].numel() + 1).sin()
+        return Drive(*torch.autograd.grad((read_states.flatten(-2) * readout).sum(), leaves, materialize_grads=True))
 
 
 def are_same(first: Tensor, second: Tensor) -> bool:

@@ -1,6 +1,5 @@
 """The torch backend, which runs autograd over stacked members on any device."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -9,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wmlab.core.networks import TEST, Intervention, NoiseAddress
+from wmlab.core.networks import TEST, NoiseAddress
 from wmlab.core.sequences import Trials
+from wmlab.kernels.noise import standard_normal
 from wmlab.models.networks.engine import Engine, TrialsOfRow
 from wmlab.models.networks.layout import SHARD_ROWS, shard_count
 from wmlab.models.networks.network import Disturbance, read_out, stacked_loss, stacked_states
@@ -22,14 +22,7 @@ class TorchEngine(Engine):
     """The engine that trains and tests with torch's own operations.
 
     `learn` reads nothing back from the device, so a GPU's queue never drains between steps.
-
-    Attributes:
-        added_noise: The standard deviation of the noise that an intervention adds: (states, all members, 1, hidden).
-        intact: 0 for a unit that an intervention silences, and 1 for any other: (all members, 1, hidden).
     """
-
-    added_noise: Tensor | None = None
-    intact: Tensor | None = None
 
     def learn(self, rows: Sequence[int], trials: TrialsOfRow, lr: np.ndarray, steps_taken: int) -> Tensor:
         """Take an optimiser step for each batch of each row's trials, and return the losses: (all members, batches)."""
@@ -39,7 +32,7 @@ class TorchEngine(Engine):
         flat, moments = self.flat[row_indices], self.moments[row_indices]
         losses = self.flat.new_zeros(len(self.flat), len(batches))
         for index, (inputs, targets, mask) in enumerate(batches):
-            disturbance = self._disturbance(rows, inputs.shape[1], ("training", steps_taken + index))
+            disturbance = self.disturbance(rows, inputs.shape[1], ("training", steps_taken + index))
             batch_losses, gradient = self.gradient(flat, inputs, targets, mask, disturbance)
             losses[row_indices, index] = batch_losses
             gradient = _clipped(gradient, self.config.clip)
@@ -58,18 +51,19 @@ class TorchEngine(Engine):
         The first axis of every tensor is the member. The gradient is zero for a weight that is not trainable.
         """
         weights = {name: view.contiguous().requires_grad_() for name, view in self.layout.split(flat.detach()).items()}
-        states_by_step = stacked_states(self._training_wiring, weights, inputs, disturbance or Disturbance())
-        h_by_step = [states[0] for states in states_by_step]
+        wiring = self.training_wiring
+        states_by_step = list(stacked_states(wiring, weights, inputs, disturbance or Disturbance()))
         scored_steps = targets.shape[2]
-        scored_h = torch.stack(h_by_step[-scored_steps:], dim=2)
+        scored_h = torch.stack([wiring.read_out_state(states) for states in states_by_step[-scored_steps:]], dim=2)
         outputs = read_out(weights, scored_h.flatten(1, 2)).unflatten(1, scored_h.shape[1:3])
         losses = stacked_loss(self.objective, outputs, targets, mask)
 
         # Members share no weights, so the gradient of a sum over members holds each member's own gradient.
         total = losses.sum()
-        if activity_cost := self.layout.wiring.activity_cost:
-            mean_squares = torch.stack(h_by_step).square().mean(dim=(0, 2, 3))
-            total = total + activity_cost * mean_squares.sum()
+        if wiring.activity_cost:
+            activity = torch.stack([wiring.penalised_activity(states) for states in states_by_step])
+            mean_squares = activity.square().mean(dim=(0, 2, 3))
+            total = total + wiring.activity_cost * mean_squares.sum()
         gradients = torch.autograd.grad(total, list(weights.values()), materialize_grads=True)
         flat_gradient = torch.cat([gradient.flatten(1) for gradient in gradients], dim=1)
         return losses.detach(), flat_gradient * self._trainable
@@ -77,42 +71,28 @@ class TorchEngine(Engine):
     def first_gradient(self, batch: Trials) -> np.ndarray:
         """Return the gradient that the first row's first step of training would take on this batch."""
         inputs, targets, mask = (self._to_device(array[None]) for array in (batch.inputs, batch.targets, batch.mask))
-        disturbance = self._disturbance([0], len(batch), ("training", 0))
+        disturbance = self.disturbance([0], len(batch), ("training", 0))
         _, gradients = self.gradient(self.flat[:1], inputs, targets, mask, disturbance)
         return gradients[0].cpu().numpy()
 
     @torch.no_grad()
     def predict(self, rows: Sequence[int], trials: Sequence[Trials], stream: NoiseAddress = TEST) -> list[np.ndarray]:
         """Return each row's outputs on its trials: (trials, scored steps, outputs)."""
-        weights = self._weights_of(rows)
+        weights = self.weights_of(rows)
         unscored_steps = trials[0].inputs.shape[1] - trials[0].scored_steps
         scored_states = islice(self._tested_states(rows, trials, stream), unscored_steps, None)
-        outputs_by_step = [read_out(weights, states[0]) for states in scored_states]
+        outputs_by_step = [read_out(weights, self.layout.wiring.read_out_state(states)) for states in scored_states]
         return list(torch.stack(outputs_by_step, dim=2).cpu().numpy())
 
     @torch.no_grad()
-    def under(self, intervention: Intervention, typical: Trials) -> "TorchEngine":
-        """Return an engine that shares these weights, and tests them with the intervention's noise and lesions."""
-        disturbed = copy.copy(self)
-        if intervention.state_noise:
-            disturbed.added_noise = intervention.state_noise * self._activity_sd(typical)
-        if intervention.lesions:
-            rngs = [self.population.rng(member, "lesions") for member in self.population.members]
-            intact = np.stack([intervention.intact(rng, self.layout.hidden) for rng in rngs])
-            disturbed.intact = self._to_device(intact)[:, None]
-        return disturbed
-
-    def _activity_sd(self, trials: Trials) -> Tensor:
-        """Return each unit's standard deviation over the trials and their steps: (states, members, 1, hidden)."""
+    def state_moments(self, trials: Trials, stream: NoiseAddress) -> np.ndarray:
+        """Return the mean and the mean square of each state over all trials and steps: (member, 2, state size)."""
         rows = range(len(self.flat))
-        steps = trials.inputs.shape[1]
-        mean = mean_square = torch.zeros((), dtype=torch.float64, device=self.flat.device)
-        for states in self._tested_states(rows, [trials] * len(rows), ("activity", 0)):
-            values = torch.stack(states).double()
-            mean = mean + values.mean(dim=2, keepdim=True) / steps
-            mean_square = mean_square + values.square().mean(dim=2, keepdim=True) / steps
-        variance = (mean_square - mean.square()).clamp(min=0)
-        return variance.sqrt().float()
+        sums = self.flat.new_zeros(len(rows), 2, self.layout.state_size, dtype=torch.float64)
+        for states in self._tested_states(rows, [trials] * len(rows), stream):
+            values = torch.cat(states, dim=-1).double()
+            sums += torch.stack([values.mean(dim=1), values.square().mean(dim=1)], dim=1)
+        return sums.cpu().numpy() / trials.inputs.shape[1]
 
     def _stacked_batches(self, blocks: Sequence[Trials]) -> list[tuple[Tensor, Tensor, Tensor]]:
         """Stack the members' blocks of trials on the device, and cut them into batches of (inputs, targets, mask)."""
@@ -133,46 +113,46 @@ class TorchEngine(Engine):
             inputs = self._to_device(trials[0].inputs).expand(len(rows), -1, -1, -1)
         else:
             inputs = self._to_device(np.stack([row_trials.inputs for row_trials in trials]))
-        disturbance = self._disturbance(rows, len(trials[0]), stream)
-        return stacked_states(self._testing_wiring, self._weights_of(rows), inputs, disturbance)
+        disturbance = self.disturbance(rows, len(trials[0]), stream)
+        return stacked_states(self.testing_wiring, self.weights_of(rows), inputs, disturbance)
 
-    def _disturbance(self, rows: Sequence[int], trial_count: int, stream: NoiseAddress) -> Disturbance:
+    def disturbance(self, rows: Sequence[int], trial_count: int, stream: NoiseAddress) -> Disturbance:
         """Return the noise and the lesions for these rows. Noise is drawn shard by shard, as on the fused backend."""
-        intact = None if self.intact is None else self.intact[list(rows)]
-        noise_sd = self._state_noise_sd(rows)
-        if noise_sd is None and not self.layout.wiring.noises:
-            return Disturbance(intact=intact)
+        hidden = self.layout.hidden
+        intact = None if self.intact is None else self._to_device(self.intact[list(rows), None])
+        noise_sd = None
+        if self.noise or self.added_noise is not None:
+            flat_sd = self._to_device(np.array([[self.state_noise_sd(row)] for row in rows]))
+            noise_sd = torch.stack(flat_sd.split(hidden, dim=-1))
+        purpose, position = stream
         shards = range(shard_count(trial_count))
-        rngs_by_row = [[self.noise_rng(row, stream, shard) for shard in shards] for row in rows]
+        steps_drawn = 0
 
-        def draw_normal(steps: int, draws_per_step: int) -> Tensor:
-            shape = steps, draws_per_step, SHARD_ROWS, self.layout.hidden
-            draws = np.array([[rng.standard_normal(shape, np.float32) for rng in rngs] for rngs in rngs_by_row])
+        def draw_normal(step_count: int, draws_per_step: int) -> Tensor:
+            nonlocal steps_drawn
+            steps = range(steps_drawn, steps_drawn + step_count)
+            steps_drawn = steps.stop
+            shape = draws_per_step, SHARD_ROWS, hidden
+            draws = [standard_normal(self.noise_key(row, purpose), position, shards, steps, shape) for row in rows]
             # The axes (member, shard, step, draw, sequence, unit) become (step, draw, member, trial, unit).
-            by_trial = self._to_device(draws).permute(2, 3, 0, 1, 4, 5).flatten(3, 4)
+            by_trial = self._to_device(np.array(draws)).permute(2, 3, 0, 1, 4, 5).flatten(3, 4)
             return by_trial[:, :, :, :trial_count]
 
         return Disturbance(draw_normal, noise_sd, intact)
 
-    def _state_noise_sd(self, rows: Sequence[int]) -> Tensor | None:
-        """Return the standard deviation of the model's and an intervention's noise together, or None for no noise."""
-        if self.added_noise is not None:
-            return (self.added_noise[:, list(rows)].square() + self.noise**2).sqrt()
-        if self.noise:
-            return self.flat.new_full((len(self.layout.wiring.states), 1, 1, 1), self.noise)
-        return None
-
-    def _weights_of(self, rows: Sequence[int]) -> dict[str, Tensor]:
+    def weights_of(self, rows: Sequence[int]) -> dict[str, Tensor]:
         """Return the weights of these rows by name, stacked along the first axis."""
         flat = self.flat[self._to_device(np.array(rows))]
         return {name: view.contiguous() for name, view in self.layout.split(flat).items()}
 
     @cached_property
-    def _training_wiring(self) -> Wiring:
+    def training_wiring(self) -> Wiring:
+        """The wiring of a copy of the cell in training mode."""
         return self.layout.wiring.in_mode(training=True)
 
     @cached_property
-    def _testing_wiring(self) -> Wiring:
+    def testing_wiring(self) -> Wiring:
+        """The wiring of a copy of the cell in eval mode."""
         return self.layout.wiring.in_mode(training=False)
 
     @cached_property

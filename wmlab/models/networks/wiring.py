@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -11,60 +10,68 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from wmlab.core.errors import Misfit, SettingError
-from wmlab.models.networks import cells
+from wmlab.models.networks import cells, declarations
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 PLAIN_GATES = "input_gate", "forget_gate", "candidate", "output_gate"  # This is the order of torch.nn.LSTM.
-_DEFAULT_DECLARATIONS = {"gates": (), "states": ("h",), "apart": (), "noises": ()}  # For a cell that declares gates.
+PLAIN_STATES = "h", "c"
 
 
 @dataclass(frozen=True)
 class Wiring:
     """A cell, with the names of what its `step` takes and returns.
 
-    `step` gets the gates' pre-activations in order, and then by name whichever states, parameters and noises it asks
-    for. A cell that declares no `gates` is *plain*: it is called as `step(i, f, z, o, c)`, and returns `(h, c)`.
+    `step` gets the gates' pre-activations in order, and then by name whichever states, parameters, constants and
+    noises it asks for. A cell that declares no `gates` is *plain*: it is called as `step(i, f, z, o, c)`, and returns
+    `(h, c)`.
 
     Attributes:
         cell: The object whose `step` is called.
         gates: The names of the gates, each of which has weights and a bias for every unit.
-        states: The names of the states, which `step` returns in this order. The first is fed back and read out.
+        states: The names of the states, which `step` returns in this order.
         apart: The names of gates whose input and recurrent terms are passed separately, as the pair
             `(W x + b, R h)`. A GRU's candidate needs that.
         parameters: The names of the cell's own learned parameters, each with one number for every unit.
+        constants: The names of the cell's fixed constants, each with one number for every unit.
         noises: The names of standard normal draws, which are fresh for each unit and step.
         asked: The names that `step` takes after its gates, or None for a plain cell.
+        fed_back: The index of the state h that the recurrent weights read.
+        read_out: The index of the state that the readout reads, or the next layer if there is one.
+        penalised: The index of the state whose activity has a cost.
+        activity_cost: The weight of an L2 penalty: the loss gains this times the penalised state's mean square.
     """
 
     cell: Any
     gates: tuple[str, ...] = PLAIN_GATES
-    states: tuple[str, ...] = ("h", "c")
+    states: tuple[str, ...] = PLAIN_STATES
     apart: tuple[str, ...] = ()
     parameters: tuple[str, ...] = ()
+    constants: tuple[str, ...] = ()
     noises: tuple[str, ...] = ()
     asked: tuple[str, ...] | None = None
+    fed_back: int = 0
+    read_out: int = 0
+    penalised: int = 0
+    activity_cost: float = 0.0
 
     @classmethod
-    def of(cls, cell: Any) -> Self:
-        """Read a cell's declarations, and raise `SettingError` if they do not fit each other or its `step`."""
+    def of(cls, cell: Any, activity_cost: float = 0.0) -> Self:
+        """Read a cell's declarations, and raise `SettingError` if they do not fit each other or its `step`.
+
+        `activity_cost` is added to any that the cell declares.
+        """
         if not callable(getattr(cell, "step", None)):
             raise Misfit("gating", f"{type(cell).__name__} lacks `step`, which a cell needs.")
-        if not isinstance(getattr(cell, "gates", None), tuple | list):
-            return cls(cell)
-        declared = _declared_names(cell)
-        offered = [*declared["states"], *declared["parameters"], *declared["noises"]]
-        has_distinct_names = len(set(offered)) == len(offered)
-        if not (declared["gates"] and declared["states"] and has_distinct_names):
-            raise SettingError(
-                "gating", "A cell needs a gate and a state, and a name of its own for each state, parameter and noise."
-            )
-        if unknown_gates := set(declared["apart"]) - set(declared["gates"]):
-            raise SettingError(
-                "gating", f"`apart` names {', '.join(unknown_gates)}, which is not among the cell's `gates`."
-            )
-        return cls(cell, **declared, asked=_asked_names(cell, len(declared["gates"]), offered))
+        declared: dict[str, Any] = {}
+        if isinstance(getattr(cell, "gates", None), tuple | list):
+            declared |= declarations.declared_names(cell)
+            activity_cost += float(getattr(cell, "activity_cost", 0))
+        elif hasattr(cell, "unit_constants"):
+            raise SettingError("gating", "`step` can take `unit_constants` only if the cell declares its `gates`.")
+        declared |= declarations.state_roles(cell, declared.get("states", PLAIN_STATES))
+        return cls(cell, **declared, activity_cost=activity_cost)
 
     def in_mode(self, training: bool) -> Self:
         """Return the wiring of a copy of the cell, whose torch modules are in training or in eval mode."""
@@ -101,11 +108,6 @@ class Wiring:
                 return self.gates.index(name)
         return None
 
-    @property
-    def activity_cost(self) -> float:
-        """The weight of an L2 penalty on the first state h: the loss gains `activity_cost * mean(h ** 2)`."""
-        return 0.0 if self.is_plain else float(getattr(self.cell, "activity_cost", 0))
-
     def signs(self, hidden: int) -> np.ndarray | None:
         """Return the sign of each unit's outgoing recurrent weights, or None unless the cell obeys Dale's law."""
         if self.is_plain or not hasattr(self.cell, "signs"):
@@ -117,17 +119,33 @@ class Wiring:
         state_draws = len(self.states) if has_state_noise else 0
         return len(self.noises) + state_draws
 
+    def masks(self, hidden: int) -> dict[str, np.ndarray]:
+        """Return the cell's masks by the name of their weights. A mask is false where a weight stays zero."""
+        return declarations.weight_masks(self.cell, hidden)
+
+    def initial_states(self, hidden: int) -> np.ndarray:
+        """Return the states from which every sequence starts: (states, hidden)."""
+        return declarations.unit_values(self.cell, "initial_states", self.states, hidden)
+
     def constants_like(self, state: Tensor) -> dict[str, Tensor]:
-        """Return the cell's fixed constants by name, for states of this width, precision and device."""
-        return {}
+        """Return the cell's fixed constants by name, each (1, 1, hidden), in this state's precision and device."""
+        constants = declarations.unit_values(self.cell, "unit_constants", self.constants, state.shape[-1])
+        return {name: state.new_tensor(row[None, None]) for name, row in zip(self.constants, constants, strict=True)}
+
+    def by_layer(self, states: Sequence[Tensor]) -> list[Sequence[Tensor]]:
+        """Cut all of a network's states, of which the first layer's come first, into those of each layer."""
+        count = len(self.states)
+        return [states[start : start + count] for start in range(0, len(states), count)]
 
     def read_out_state(self, states: Sequence[Tensor]) -> Tensor:
-        """Return the state that the readout reads, given all of a network's states."""
-        return states[0]
+        """Return the last layer's read-out state, given all of a network's states."""
+        return self.by_layer(states)[-1][self.read_out]
 
     def penalised_activity(self, states: Sequence[Tensor]) -> Tensor:
-        """Return the activity whose mean square `activity_cost` weighs, given all of a network's states."""
-        return states[0]
+        """Return the penalised states of all layers side by side, given all of a network's states."""
+        import torch
+
+        return torch.cat([layer_states[self.penalised] for layer_states in self.by_layer(states)], dim=-1)
 
     def split(self, from_input: Tensor, from_h: Tensor) -> list[Any]:
         """Return each gate's pre-activation from the terms W x + b and R h, or the pair if the gate is `apart`."""
@@ -141,7 +159,7 @@ class Wiring:
         ]
 
     def step(self, gates: Sequence[Any], states: Sequence[Tensor], extras: Mapping[str, Tensor]) -> tuple[Tensor, ...]:
-        """Return the cell's new states. `extras` holds its parameters and noises by name.
+        """Return the cell's new states. `extras` holds its parameters, constants and noises by name.
 
         The new states are cast to the precision of the old ones, which a float64 constant would otherwise raise.
         """
@@ -154,38 +172,3 @@ class Wiring:
         offered = {**dict(zip(self.states, states, strict=True)), **extras}
         new_states = self.cell.step(*gates, **{name: offered[name] for name in self.asked})
         return new_states if isinstance(new_states, tuple) else (new_states,)
-
-
-def initial_parameters(cell: Any, rng: np.random.Generator, hidden: int) -> dict[str, np.ndarray]:
-    """Return the initial values of the cell's own parameters, if it has any. Each is a number, or one for each unit."""
-    if not hasattr(cell, "initial_parameters"):
-        return {}
-    parameters = cell.initial_parameters(rng, hidden)
-    if not isinstance(parameters, dict) or any(np.shape(value) not in ((), (hidden,)) for value in parameters.values()):
-        raise SettingError(
-            "gating", "`initial_parameters` must return a dict of numbers, or of arrays of length `hidden`."
-        )
-    return parameters
-
-
-def _declared_names(cell: Any) -> dict[str, tuple[str, ...]]:
-    """Return the names that a cell declares, under the keys "gates", "states", "apart", "noises" and "parameters"."""
-    declared = {key: getattr(cell, key, default) for key, default in _DEFAULT_DECLARATIONS.items()}
-    declared["parameters"] = list(initial_parameters(cell, np.random.default_rng(0), hidden=2))
-    for key, names in declared.items():
-        if not (isinstance(names, tuple | list) and all(isinstance(name, str) for name in names)):
-            raise SettingError("gating", f'`{key}` must be a tuple of names, such as ("a",), not {names!r}.')
-    return {key: tuple(names) for key, names in declared.items()}
-
-
-def _asked_names(cell: Any, gate_count: int, offered: Sequence[str]) -> tuple[str, ...]:
-    """Return the offered names that `step` takes after its gates, and raise if it requires any other."""
-    arguments = list(inspect.signature(cell.step).parameters.values())[gate_count:]
-    for argument in arguments:
-        if argument.name not in offered and argument.default is argument.empty:
-            raise SettingError(
-                "gating",
-                f"After its gates, `step` takes `{argument.name}`, which is none of: {', '.join(offered)}. "
-                "Declare it as a state, a parameter or a noise, or give it a default.",
-            )
-    return tuple(argument.name for argument in arguments if argument.name in offered)

@@ -10,21 +10,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from wmlab.core.networks import TEST, Intervention, NoiseAddress
+from wmlab.core.networks import TEST, NoiseAddress
 from wmlab.core.sequences import Trials
 from wmlab.kernels.simd import padded
 from wmlab.models.networks.engine import Engine, TrialsOfRow
 from wmlab.models.networks.fused import kernels
 from wmlab.models.networks.fused.optimizer import OptimizerRule
 from wmlab.models.networks.fused.tracing import Traces
-from wmlab.models.networks.fused.workspace import Workspace, WorkspacePlan
+from wmlab.models.networks.fused.workspace import ShardDisturbance, Workspace, WorkspacePlan
 from wmlab.models.networks.layout import SHARD_ROWS, shard_count
-from wmlab.models.networks.torch_engine import TorchEngine
 from wmlab.models.networks.training_config import ADAM_DECAYS, EPSILON, NORM_EPSILON, RMSPROP_DECAY
 
 _FLOPS_WORTH_A_THREAD = 2e7  # Less work than this is done sooner than another thread wakes up.
 _FLOPS_PER_WEIGHT = 6  # At each step of a sequence, a weight is in one multiply-add forward and two backward.
-_MAX_NOISE_VALUES = 2**19  # One call of a kernel gets at most this much noise, unless one batch or shard needs more.
 _PREDICTION_SLOTS = 2  # Without a backward pass, the tape needs only the present step and the next.
 
 
@@ -62,30 +60,46 @@ class FusedEngine(Engine):
     def predict(self, rows: Sequence[int], trials: Sequence[Trials], stream: NoiseAddress = TEST) -> list[np.ndarray]:
         """Return each row's outputs on its trials: (trials, scored steps, outputs)."""
         flat = self.flat.numpy()
-        plan = self._testing_plan
+        plan = self.testing_plan
         trial_count, scored_steps = trials[0].mask.shape
-        steps = trials[0].inputs.shape[1]
         total_shards = shard_count(trial_count)
         outputs = np.zeros((len(rows), total_shards, scored_steps, SHARD_ROWS, self.layout.outputs), np.float32)
 
         def predict_piece(piece: tuple[int, range]) -> None:
-            index, shards_of_piece = piece
+            index, shards = piece
             row = rows[index]
-            workspace = self._workspace(plan, _PREDICTION_SLOTS)
-            for shards in self._split_to_limit_noise(shards_of_piece, steps):
-                inputs = trials[index].inputs[_sequences_of(shards)]
-                noise = self._draw_noise(row, [stream], shards, steps)[0]
-                shard_outputs = outputs[index, shards.start : shards.stop]
-                kernels.predict(plan.spec, workspace, flat[row], inputs, noise, shard_outputs)
+            workspace = self.workspace(plan, _PREDICTION_SLOTS)
+            inputs = trials[index].inputs[_sequences_of(shards)]
+            disturbance = self.disturbance(row, stream, shards.start)
+            shard_outputs = outputs[index, shards.start : shards.stop]
+            kernels.predict(plan.spec, workspace, flat[row], inputs, disturbance, shard_outputs)
 
         self.population.map(predict_piece, self._pieces_for_threads(range(len(rows)), total_shards))
         by_sequence = outputs.swapaxes(2, 3).reshape(len(rows), -1, scored_steps, self.layout.outputs)
         return list(by_sequence[:, :trial_count])
 
-    def under(self, intervention: Intervention, typical: Trials) -> Engine:
-        """Return the same networks under an intervention, on the torch backend, as the kernels apply none."""
-        on_torch = TorchEngine(self.layout, self.objective, self.config, self.flat.numpy(), self.population, self.noise)
-        return on_torch.under(intervention, typical)
+    def state_moments(self, trials: Trials, stream: NoiseAddress) -> np.ndarray:
+        """Return the mean and the mean square of each state over all trials and steps: (member, 2, state size)."""
+        flat = self.flat.numpy()
+        plan = self.testing_plan
+        sums = np.zeros((len(flat), 2, self.layout.layers, len(self.layout.wiring.states), self.layout.hidden))
+
+        def sum_states(row: int) -> None:
+            workspace = self.workspace(plan, _PREDICTION_SLOTS)
+            kernels.sum_states(plan.spec, workspace, flat[row], trials.inputs, self.disturbance(row, stream), sums[row])
+
+        self.population.map(sum_states, range(len(flat)))
+        trial_count, steps, _ = trials.inputs.shape
+        return sums.reshape(len(flat), 2, -1) / (trial_count * steps)
+
+    def disturbance(self, row: int, stream: NoiseAddress, first_shard: int = 0) -> ShardDisturbance:
+        """Return a member's noise and lesions as the kernels take them, for the trials that start at that shard."""
+        purpose, position = stream
+        layers, hidden = self.layout.layers, self.layout.hidden
+        noise_sd = _padded_units(self.state_noise_sd(row), (layers, len(self.layout.wiring.states), hidden))
+        intact = _padded_units(None if self.intact is None else self.intact[row], (layers, hidden))
+        key = self.noise_key(row, purpose) if len(noise_sd) or self.layout.wiring.noises else 0
+        return ShardDisturbance(key, position, first_shard, noise_sd, intact)
 
     def gradient(self, row: int, batch: Trials) -> tuple[float, np.ndarray]:
         """Return a member's mean loss on the batch, and the gradient that its first step of training would take."""
@@ -97,27 +111,20 @@ class FusedEngine(Engine):
     def _learn_on_one_thread(self, row: int, block: Trials, lr: float, steps_taken: int, losses: np.ndarray) -> None:
         """Train one member on a block of batches, and write each batch's loss to `losses`."""
         batch_size = self.config.batch_size
-        largest_batch = min(batch_size, len(block))
-        shards = range(shard_count(largest_batch))
-        steps = block.inputs.shape[1]
-        workspace = self._workspace(self._training_plan, steps + 1)
-        shard_sums = self._allocate_shard_sums(largest_batch)
-        for batches in self._split_to_limit_noise(range(len(losses)), steps * len(shards)):
-            streams = [("training", steps_taken + batch) for batch in batches]
-            kernels.learn(
-                self._training_plan.spec,
-                self._rule,
-                workspace,
-                self.flat.numpy()[row],
-                self.moments.numpy()[row],
-                _arrays_of(block[batches.start * batch_size : batches.stop * batch_size]),
-                self._draw_noise(row, streams, shards, steps),
-                batch_size,
-                shard_sums,
-                lr,
-                steps_taken + batches.start,
-                losses[batches.start : batches.stop],
-            )
+        kernels.learn(
+            self.training_plan.spec,
+            self._rule,
+            self.workspace(self.training_plan, block.inputs.shape[1] + 1),
+            self.flat.numpy()[row],
+            self.moments.numpy()[row],
+            _arrays_of(block),
+            self.disturbance(row, ("training", steps_taken)),
+            batch_size,
+            self._allocate_shard_sums(min(batch_size, len(block))),
+            lr,
+            steps_taken,
+            losses,
+        )
 
     def _learn_on_all_threads(
         self, blocks: dict[int, Trials], lr: np.ndarray, steps_taken: int, losses: np.ndarray
@@ -139,38 +146,21 @@ class FusedEngine(Engine):
     ) -> dict[int, kernels.ShardSums]:
         """Return the gradient and the loss of every shard of each row's batch. `steps_taken` addresses the noise."""
         flat = self.flat.numpy()
-        plan = self._training_plan
+        plan = self.training_plan
         batch_size, steps, _ = next(iter(batches.values())).inputs.shape
         sums_by_row = {row: self._allocate_shard_sums(batch_size) for row in batches}
 
         def differentiate_piece(piece: tuple[int, range]) -> None:
             row, shards = piece
             sequences = _arrays_of(batches[row][_sequences_of(shards)])
-            noise = self._draw_noise(row, [("training", steps_taken)], shards, steps)[0]
+            disturbance = self.disturbance(row, ("training", steps_taken), shards.start)
             gain = kernels.activity_gain(plan.spec, self._rule, _arrays_of(batches[row]))
             gradients, losses = (sums[shards.start : shards.stop] for sums in sums_by_row[row])
-            workspace = self._workspace(plan, steps + 1)
-            kernels.differentiate(plan.spec, workspace, flat[row], sequences, noise, gain, gradients, losses)
+            workspace = self.workspace(plan, steps + 1)
+            kernels.differentiate(plan.spec, workspace, flat[row], sequences, disturbance, gain, gradients, losses)
 
         self.population.map(differentiate_piece, self._pieces_for_threads(list(batches), shard_count(batch_size)))
         return sums_by_row
-
-    def _draw_noise(self, row: int, streams: Sequence[NoiseAddress], shards: range, steps: int) -> np.ndarray:
-        """Return standard normal draws: (stream, shard, step, draw, sequence, unit). Without noise, that is empty."""
-        shape = len(streams), len(shards), steps, self.draws_per_step, SHARD_ROWS, self.layout.hidden
-        noise = np.empty(shape, np.float32)
-        if not noise.size:
-            return noise
-        for stream, stream_noise in zip(streams, noise, strict=True):
-            for shard, shard_noise in zip(shards, stream_noise, strict=True):
-                self.noise_rng(row, stream, shard).standard_normal(dtype=np.float32, out=shard_noise)
-        return noise
-
-    def _split_to_limit_noise(self, items: range, shard_steps_per_item: int) -> list[range]:
-        """Split a range of batches or shards into stretches whose noise is small enough to be drawn at once."""
-        values_per_item = shard_steps_per_item * self.draws_per_step * SHARD_ROWS * self.layout.hidden
-        length = max(1, _MAX_NOISE_VALUES // values_per_item) if values_per_item else len(items)
-        return [items[start : start + length] for start in range(0, len(items), length)]
 
     def _pieces_for_threads(self, rows: Sequence[int], shards: int) -> list[tuple[int, range]]:
         """Cut each row's shards into the fewest pieces that fill all threads evenly. A piece is (row, its shards)."""
@@ -182,7 +172,7 @@ class FusedEngine(Engine):
     def _is_worth_sharing(self, block: Trials) -> bool:
         """Return whether a batch has several shards, each with enough work to be worth a thread."""
         has_several_shards = min(self.config.batch_size, len(block)) > SHARD_ROWS
-        shard_flops = _FLOPS_PER_WEIGHT * self.flat.shape[1] * SHARD_ROWS * block.inputs.shape[1]
+        shard_flops = _FLOPS_PER_WEIGHT * self.layout.dense_size * SHARD_ROWS * block.inputs.shape[1]
         return has_several_shards and shard_flops > _FLOPS_WORTH_A_THREAD
 
     def _allocate_shard_sums(self, sequences: int) -> kernels.ShardSums:
@@ -190,7 +180,7 @@ class FusedEngine(Engine):
         shards = shard_count(sequences)
         return np.zeros((shards, padded(self.flat.shape[1])), np.float32), np.zeros(shards)
 
-    def _workspace(self, plan: WorkspacePlan, slots: int) -> Workspace:
+    def workspace(self, plan: WorkspacePlan, slots: int) -> Workspace:
         """Return the calling thread's workspace, so that memory grows with the threads and not with the members."""
         key = threading.get_ident(), id(plan), slots
         if key not in self._workspaces:
@@ -199,7 +189,7 @@ class FusedEngine(Engine):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the scratch arrays and the addresses of compiled code, which mean nothing to another process."""
-        left_out = ("_training_plan", "_testing_plan", "_workspaces")
+        left_out = ("training_plan", "testing_plan", "_workspaces")
         return {name: value for name, value in vars(self).items() if name not in left_out}
 
     @cached_property
@@ -208,11 +198,13 @@ class FusedEngine(Engine):
         return {}
 
     @cached_property
-    def _training_plan(self) -> WorkspacePlan:
+    def training_plan(self) -> WorkspacePlan:
+        """The sizes of a workspace, with the cell compiled as it is trained."""
         return WorkspacePlan.of(self.layout, self.traces.training, classifies=self.objective.classifies)
 
     @cached_property
-    def _testing_plan(self) -> WorkspacePlan:
+    def testing_plan(self) -> WorkspacePlan:
+        """The sizes of a workspace, with the cell compiled as it is tested."""
         return WorkspacePlan.of(self.layout, self.traces.testing, classifies=self.objective.classifies)
 
     @cached_property
@@ -238,6 +230,15 @@ class FusedEngine(Engine):
 def _arrays_of(trials: Trials) -> kernels.Batch:
     """Return the trials as the tuple that the kernels take."""
     return trials.inputs, trials.targets, trials.mask
+
+
+def _padded_units(values: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
+    """Give values a shape whose last axis is the unit, and pad it to whole vectors. None gives an empty array."""
+    if values is None:
+        return np.zeros((0, *shape[1:]), np.float32)
+    rows = np.zeros((*shape[:-1], padded(shape[-1])), np.float32)
+    rows[..., : shape[-1]] = values.reshape(shape)
+    return rows
 
 
 def _sequences_of(shards: range) -> slice:

@@ -1,15 +1,16 @@
 """The kernels that Python calls. Each works on one member, whose weights are the vector `flat`.
 
-A batch is taken in *shards* of a fixed number of sequences. The noise of one shard is (step, draw, sequence, unit).
+A batch is taken in *shards* of a fixed number of sequences. A kernel gets the `disturbance` of its first shard.
 """
 
 import numpy as np
 
 from wmlab.kernels.jit import inline, kernel
 from wmlab.models.networks.fused.backward import backward, differentiate_loss
-from wmlab.models.networks.fused.forward import forward
+from wmlab.models.networks.fused.forward import advance, forward, set_initial_states
 from wmlab.models.networks.fused.optimizer import OptimizerRule, descend
-from wmlab.models.networks.fused.workspace import NetworkSpec, Workspace, pack, unpack
+from wmlab.models.networks.fused.workspace import NetworkSpec, ShardDisturbance, Workspace, disturbance_at, pack, unpack
+from wmlab.models.networks.layout import SHARD_ROWS
 
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # The inputs, targets and mask of some trials.
 ShardSums = tuple[np.ndarray, np.ndarray]  # Each shard's gradient, (shard, weight), and its loss, (shard,).
@@ -21,7 +22,7 @@ def predict(
     workspace: Workspace,
     flat: np.ndarray,
     inputs: np.ndarray,
-    noise: np.ndarray,
+    disturbance: ShardDisturbance,
     outputs: np.ndarray,
 ) -> None:
     """Run the inputs shard by shard, and fill `outputs`: (shard, scored step, sequence in the shard, output)."""
@@ -29,7 +30,32 @@ def predict(
     pack(spec, flat, workspace.weights)
     for shard in range(shards):
         sequences = inputs[shard * shard_rows : (shard + 1) * shard_rows]
-        forward(spec, workspace.weights, workspace.tape, sequences, noise[shard], outputs[shard], scored_steps)
+        shard_disturbance = disturbance_at(disturbance, 0, shard)
+        forward(spec, workspace.weights, workspace.tape, sequences, shard_disturbance, outputs[shard], scored_steps)
+
+
+@kernel
+def sum_states(
+    spec: NetworkSpec,
+    workspace: Workspace,
+    flat: np.ndarray,
+    inputs: np.ndarray,
+    disturbance: ShardDisturbance,
+    sums: np.ndarray,
+) -> None:
+    """Run the inputs, and add every step's states and their squares to `sums`: (2, layer, state, unit)."""
+    weights, tape, _ = workspace
+    pack(spec, flat, weights)
+    for shard in range(_shard_count(len(inputs))):
+        sequences = inputs[shard * SHARD_ROWS : (shard + 1) * SHARD_ROWS]
+        set_initial_states(spec, tape)
+        for t in range(inputs.shape[1]):
+            advance(spec, weights, tape, sequences[:, t], disturbance_at(disturbance, 0, shard), t)
+            for layer, state, row in np.ndindex(spec.layers, len(spec.initial_states), len(sequences)):
+                for unit in range(spec.hidden):
+                    value = np.float64(tape.states[layer, state, row, unit])
+                    sums[0, layer, state, unit] += value
+                    sums[1, layer, state, unit] += value * value
 
 
 @kernel
@@ -38,7 +64,7 @@ def differentiate(
     workspace: Workspace,
     flat: np.ndarray,
     batch: Batch,
-    noise: np.ndarray,
+    disturbance: ShardDisturbance,
     gain: float,
     gradients: np.ndarray,
     losses: np.ndarray,
@@ -49,13 +75,13 @@ def differentiate(
     """
     inputs, targets, mask = batch
     weights, tape, deltas = workspace
-    shard_rows = tape.sources.shape[1]
     scored_steps = mask.shape[1]
     pack(spec, flat, weights)
-    for shard in range(_shard_count(workspace, len(inputs))):
-        start = shard * shard_rows
-        stop = min(start + shard_rows, len(inputs))
-        forward(spec, weights, tape, inputs[start:stop], noise[shard], deltas.outputs, scored_steps)
+    for shard in range(_shard_count(len(inputs))):
+        start = shard * SHARD_ROWS
+        stop = min(start + SHARD_ROWS, len(inputs))
+        shard_disturbance = disturbance_at(disturbance, 0, shard)
+        forward(spec, weights, tape, inputs[start:stop], shard_disturbance, deltas.outputs, scored_steps)
         losses[shard] = differentiate_loss(spec, deltas.outputs, targets[start:stop], mask[start:stop])
         backward(spec, workspace, stop - start, inputs.shape[1], scored_steps, gain)
         unpack(spec, deltas.weights, gradients[shard])
@@ -112,7 +138,7 @@ def learn(
     flat: np.ndarray,
     moments: np.ndarray,
     block: Batch,
-    noise: np.ndarray,
+    disturbance: ShardDisturbance,
     batch_size: int,
     shard_sums: ShardSums,
     lr: float,
@@ -121,7 +147,7 @@ def learn(
 ) -> None:
     """Take one optimiser step for each batch in a block of trials, and write each mean loss to `batch_losses`.
 
-    `noise` holds the noise of each batch and shard. `shard_sums` is scratch space for one batch.
+    `shard_sums` is scratch space for one batch.
     """
     inputs, targets, mask = block
     gradients, losses = shard_sums
@@ -130,14 +156,14 @@ def learn(
         stop = min(start + batch_size, len(inputs))
         batch_mask = mask[start:stop]
         batch = inputs[start:stop], targets[start:stop], batch_mask
-        differentiate(spec, workspace, flat, batch, noise[index], activity_gain(spec, rule, batch), gradients, losses)
-        shard_losses = losses[: _shard_count(workspace, stop - start)]
+        gain = activity_gain(spec, rule, batch)
+        differentiate(spec, workspace, flat, batch, disturbance_at(disturbance, index, 0), gain, gradients, losses)
+        shard_losses = losses[: _shard_count(stop - start)]
         step = steps_taken + index + 1
         batch_losses[index] = update(rule, flat, moments, gradients, shard_losses, batch_mask, lr, step)
 
 
 @inline
-def _shard_count(workspace: Workspace, sequences: int) -> int:
+def _shard_count(sequences: int) -> int:
     """Return the number of shards that this many sequences fill, of which the last may be short."""
-    shard_rows = workspace.tape.sources.shape[1]
-    return (sequences + shard_rows - 1) // shard_rows
+    return (sequences + SHARD_ROWS - 1) // SHARD_ROWS

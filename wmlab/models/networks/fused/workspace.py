@@ -1,22 +1,28 @@
 """The sizes that the kernels are told, and the scratch arrays that one thread gives them.
 
-The *sources* of a step are the vector [h, x, 1]: the first state before the step, the input, and a 1 for the bias.
-One product of the sources with one matrix gives the pre-activations of all the gates.
+The *sources* of a layer's step are the vector [h, x, 1]: the state that is fed back, the input, and a 1 for the bias.
+One product of the sources with one matrix gives the pre-activations of all the gates. The input x of a further layer
+is the read-out state of the layer below.
 """
 
+from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from wmlab.kernels.jit import inline, subroutine
+from wmlab.kernels.matmul import multiply
 from wmlab.kernels.simd import LANES, aligned_zeros, load, padded, store
 from wmlab.models.networks.fused.compiler import Strides, compile_cell
 from wmlab.models.networks.fused.tracing import Trace
-from wmlab.models.networks.layout import SHARD_ROWS, Layout
+from wmlab.models.networks.layout import CELL_PREFIX, SHARD_ROWS, Layout, by_layer
+from wmlab.models.networks.wiring import Wiring
 
 _STEPS_PER_GRADIENT_PRODUCT = 10  # One matrix product gives the weight gradient of this many steps of a shard.
 _CLASHING_STRIDE = 128  # Rows with a multiple of this many floats (512 bytes) compete for the same few cache sets.
 _FLOATS_PER_CACHE_LINE = 16
+_SPARE_DRAWS = ceil(LANES / SHARD_ROWS)  # These leave room to read the last row of draws by whole vectors.
+RECURRENT, INPUT = 0, 1  # These index the two terms of a pre-activation, R h and W x.
 
 
 class NetworkSpec(NamedTuple):
@@ -25,46 +31,71 @@ class NetworkSpec(NamedTuple):
     inputs: int
     hidden: int
     outputs: int
+    layers: int
+    rank: int  # This is 0 if the recurrent weights are not a product of factors.
     gates: int
     parameters: int  # The cell learns this many numbers for each unit.
+    noises: int  # The cell takes this many standard normal draws for each unit and step.
+    fed_back: int  # This and the next two are the indices of the states that have these roles.
+    read_out: int
+    penalised: int
     classifies: bool  # The loss is the cross-entropy, and not the squared error.
     step_forward: int  # This and the next are the addresses of the compiled cell's functions.
     step_back: int
-    blocks: np.ndarray  # A row for each block of `hidden` pre-activations: (its gate, first source, end of sources).
+    blocks: np.ndarray  # A row for each block of `hidden` pre-activations: (its gate, has R h, has W x + b).
+    starts: np.ndarray  # A row for each layer: where its recurrent weights, input weights and parameters start.
+    readout_start: int  # This and `starts` are places in a member's flat vector.
     constants: np.ndarray
+    initial_states: np.ndarray  # (state, unit)
 
 
 class PackedWeights(NamedTuple):
     """A member's weights, or their gradient, with rows padded to whole vectors. The padding is zero and stays zero."""
 
-    matrix: np.ndarray  # (source, pre-activation)
-    recurrent_transposed: np.ndarray  # (pre-activation, unit); a gradient leaves it empty
+    matrix: np.ndarray  # (layer, source, pre-activation)
+    transposed: np.ndarray  # (layer, term, pre-activation, unit), for the weights from units; empty in a gradient
+    left: np.ndarray  # (layer, unit, rank); under a rank, the matrix's rows for h are `left @ right`
+    right: np.ndarray  # (layer, rank, pre-activation)
     readout: np.ndarray  # (unit, output)
     readout_transposed: np.ndarray  # (output, unit)
     readout_bias: np.ndarray  # (output,)
-    cell_parameters: np.ndarray  # (parameter, unit), with the learned parameters before the fixed ones
+    cell_parameters: np.ndarray  # (layer, parameter, unit), with the learned parameters before the fixed ones
 
 
 class Tape(NamedTuple):
     """What the forward pass writes for one shard of sequences.
 
     In training each step has a slot of its own, which the backward pass reads. Prediction alternates between two.
+    A state that has several roles is kept once, so `read_out` and `penalised` are often `sources` itself.
     """
 
-    sources: np.ndarray  # (slot, sequence, source)
-    saved: np.ndarray  # (slot, value), with the values that the cell's derivative needs
-    source_rows: np.ndarray  # (slot × sequence, source), a view of `sources`
+    sources: np.ndarray  # (layer, slot, sequence, source)
+    read_out: np.ndarray  # (layer, slot, sequence, unit), with the read-out state before each step
+    penalised: np.ndarray  # (layer, slot, sequence, unit), with the penalised state before each step
+    saved: np.ndarray  # (layer, slot, value), with the values that the cell's derivative needs
+    source_rows: np.ndarray  # (layer, slot × sequence, source), a view of `sources`
     preactivations: np.ndarray  # (sequence, pre-activation) at the present step
-    states: np.ndarray  # (state, sequence, unit); the backward pass keeps the states' derivatives here
+    states: np.ndarray  # (layer, state, sequence, unit); the backward pass keeps the states' derivatives here
     outputs: np.ndarray  # (sequence, output) at the present step
+    draws: np.ndarray  # (draw, sequence, unit), the standard normal values of the present step, without padding
+
+
+class ShardDisturbance(NamedTuple):
+    """The address of one shard's noise, and what is done to its states after each step."""
+
+    key: int  # This names the member and the purpose of the trials.
+    position: int
+    shard: int
+    noise_sd: np.ndarray  # (layer, state, unit); it is empty if the states have no noise
+    intact: np.ndarray  # (layer, unit), with 0 for a silenced unit and 1 for any other; it is empty without lesions
 
 
 class Deltas(NamedTuple):
     """The derivatives of one shard's loss."""
 
     outputs: np.ndarray  # (scored step, sequence, output)
-    preactivations: np.ndarray  # (step, sequence, pre-activation) for the latest few steps
-    preactivation_rows: np.ndarray  # (step × sequence, pre-activation), a view of `preactivations`
+    preactivations: np.ndarray  # (layer, step, sequence, pre-activation) for the latest few steps
+    preactivation_rows: np.ndarray  # (layer, step × sequence, pre-activation), a view of `preactivations`
     weights: PackedWeights
 
 
@@ -87,25 +118,36 @@ class WorkspacePlan(NamedTuple):
     @classmethod
     def of(cls, layout: Layout, trace: Trace, classifies: bool) -> Self:
         """Work out the sizes for a network, and compile its cell."""
-        blocks = _preactivation_blocks(layout)
+        wiring = layout.wiring
+        blocks = _preactivation_blocks(wiring)
+        widest_input = max(shapes["input"][0] for shapes in by_layer(layout.shapes))
         strides = Strides(
             hidden=layout.hidden,
             units=padded(layout.hidden),
             gates=_row_stride(len(blocks) * layout.hidden),
-            sources=_row_stride(layout.hidden + layout.inputs + 1),
+            sources=_row_stride(layout.hidden + widest_input + 1),
         )
         cell = compile_cell(trace, strides)
         spec = NetworkSpec(
             inputs=layout.inputs,
             hidden=layout.hidden,
             outputs=layout.outputs,
-            gates=len(layout.wiring.gates),
-            parameters=len(layout.wiring.parameters),
+            layers=layout.layers,
+            rank=layout.rank or 0,
+            gates=len(wiring.gates),
+            parameters=len(wiring.parameters),
+            noises=len(wiring.noises),
+            fed_back=wiring.fed_back,
+            read_out=wiring.read_out,
+            penalised=wiring.penalised,
             classifies=classifies,
             step_forward=cell.forward,
             step_back=cell.backward,
             blocks=blocks,
+            starts=_starts_of_layers(layout),
+            readout_start=layout.starts["readout"],
             constants=trace.constants,
+            initial_states=wiring.initial_states(layout.hidden).astype(np.float32),
         )
         return cls(spec, strides, trace, cell.saved)
 
@@ -114,56 +156,77 @@ class WorkspacePlan(NamedTuple):
         spec = self.spec
         weights = self._allocate_weights(transposed_rows=len(spec.blocks) * spec.hidden)
         for row, values in enumerate(self.trace.fixed_parameters, start=spec.parameters):
-            weights.cell_parameters[row, : spec.hidden] = values
+            weights.cell_parameters[:, row, : spec.hidden] = values
         return Workspace(weights, self._allocate_tape(slots), self._allocate_deltas(slots))
 
     def _allocate_weights(self, transposed_rows: int) -> PackedWeights:
-        spec = self.spec
+        spec, strides = self.spec, self.strides
+        most_sources = max(source_count(spec, layer) for layer in range(spec.layers))
+        terms_from_units = 1 if spec.layers == 1 else 2
+        parameter_count = spec.parameters + len(self.trace.fixed_parameters)
         return PackedWeights(
-            matrix=aligned_zeros(spec.hidden + spec.inputs + 1, self.strides.gates),
-            recurrent_transposed=aligned_zeros(transposed_rows, _row_stride(spec.hidden)),
+            matrix=aligned_zeros(spec.layers, most_sources, strides.gates),
+            transposed=aligned_zeros(spec.layers, terms_from_units, transposed_rows, _row_stride(spec.hidden)),
+            left=aligned_zeros(spec.layers, spec.hidden, spec.rank),
+            right=aligned_zeros(spec.layers, spec.rank, strides.gates),
             readout=aligned_zeros(spec.hidden, padded(spec.outputs)),
-            readout_transposed=aligned_zeros(spec.outputs, self.strides.units),
+            readout_transposed=aligned_zeros(spec.outputs, strides.units),
             readout_bias=aligned_zeros(spec.outputs),
-            cell_parameters=aligned_zeros(spec.parameters + len(self.trace.fixed_parameters), self.strides.units),
+            cell_parameters=aligned_zeros(spec.layers, parameter_count, strides.units),
         )
 
     def _allocate_tape(self, slots: int) -> Tape:
-        strides = self.strides
-        sources = aligned_zeros(slots, SHARD_ROWS, strides.sources)
+        spec, strides = self.spec, self.strides
+        sources = aligned_zeros(spec.layers, slots, SHARD_ROWS, strides.sources)
+        most_draws = spec.layers * (spec.noises + len(self.trace.states))
+        histories = {spec.fed_back: sources}
+        for state in {spec.read_out, spec.penalised} - {spec.fed_back}:
+            histories[state] = aligned_zeros(spec.layers, slots, SHARD_ROWS, strides.units)
         return Tape(
             sources=sources,
-            saved=aligned_zeros(slots, SHARD_ROWS * self.saved * strides.units),
-            source_rows=sources.reshape(-1, strides.sources),
+            read_out=histories[spec.read_out],
+            penalised=histories[spec.penalised],
+            saved=aligned_zeros(spec.layers, slots, SHARD_ROWS * self.saved * strides.units),
+            source_rows=sources.reshape(spec.layers, -1, strides.sources),
             preactivations=aligned_zeros(SHARD_ROWS, strides.gates),
-            states=aligned_zeros(len(self.trace.states), SHARD_ROWS, strides.units),
-            outputs=aligned_zeros(SHARD_ROWS, padded(self.spec.outputs)),
+            states=aligned_zeros(spec.layers, len(self.trace.states), SHARD_ROWS, strides.units),
+            outputs=aligned_zeros(SHARD_ROWS, padded(spec.outputs)),
+            draws=aligned_zeros(most_draws + _SPARE_DRAWS, SHARD_ROWS, spec.hidden),
         )
 
     def _allocate_deltas(self, slots: int) -> Deltas:
-        preactivations = aligned_zeros(_STEPS_PER_GRADIENT_PRODUCT, SHARD_ROWS, self.strides.gates)
+        layers = self.spec.layers
+        preactivations = aligned_zeros(layers, _STEPS_PER_GRADIENT_PRODUCT, SHARD_ROWS, self.strides.gates)
         return Deltas(
             outputs=aligned_zeros(slots, SHARD_ROWS, self.spec.outputs),
             preactivations=preactivations,
-            preactivation_rows=preactivations.reshape(-1, self.strides.gates),
+            preactivation_rows=preactivations.reshape(layers, -1, self.strides.gates),
             weights=self._allocate_weights(transposed_rows=0),
         )
 
 
-def _preactivation_blocks(layout: Layout) -> np.ndarray:
-    """Return the gate and the range of sources of each block of `hidden` pre-activations.
+def _preactivation_blocks(wiring: Wiring) -> np.ndarray:
+    """Return the gate of each block of `hidden` pre-activations, whether it has R h, and whether it has W x + b.
 
     A gate that is `apart` has two blocks, one from [x, 1] and one from h. Each has zero weights at the other's sources.
     """
-    source_count = layout.hidden + layout.inputs + 1
     blocks = []
-    for gate, name in enumerate(layout.wiring.gates):
-        if name in layout.wiring.apart:
-            blocks.append((gate, layout.hidden, source_count))
-            blocks.append((gate, 0, layout.hidden))
+    for gate, name in enumerate(wiring.gates):
+        if name in wiring.apart:
+            blocks.append((gate, False, True))
+            blocks.append((gate, True, False))
         else:
-            blocks.append((gate, 0, source_count))
+            blocks.append((gate, True, True))
     return np.array(blocks)
+
+
+def _starts_of_layers(layout: Layout) -> np.ndarray:
+    """Return where each layer's recurrent weights, input weights and cell's parameters start in a flat vector."""
+    rows = []
+    for starts in by_layer(layout.starts):
+        parameter_starts = [starts[CELL_PREFIX + name] for name in layout.wiring.parameters]
+        rows.append((min(starts.values()), starts["input"], min(parameter_starts, default=0)))
+    return np.array(rows)
 
 
 def _row_stride(length: int) -> int:
@@ -174,43 +237,82 @@ def _row_stride(length: int) -> int:
 
 @subroutine
 def pack(spec: NetworkSpec, flat: np.ndarray, weights: PackedWeights) -> None:
-    """Copy a member's flat vector of weights into the padded arrays, and fill in their transposes."""
-    hidden, outputs = spec.hidden, spec.outputs
-    for block in range(len(spec.blocks)):
-        gate, first, stop = spec.blocks[block, 0], spec.blocks[block, 1], spec.blocks[block, 2]
-        for source in range(first, stop):
-            _copy(weights.matrix[source], block * hidden, flat, (source * spec.gates + gate) * hidden, hidden)
-    for column in range(len(weights.recurrent_transposed)):
-        for source in range(hidden):
-            weights.recurrent_transposed[column, source] = weights.matrix[source, column]
+    """Copy a member's flat vector of weights into the padded arrays, multiply out any factors, and transpose."""
+    hidden = spec.hidden
+    preactivation_count = len(spec.blocks) * hidden
+    for layer in range(spec.layers):
+        _transfer_layer(spec, flat, weights, layer, True)
+        matrix = weights.matrix[layer]
+        if spec.rank:
+            multiply(matrix, weights.left[layer], weights.right[layer], hidden, spec.rank, preactivation_count, False)
+        for term in range(2 if layer else 1):  # No derivative is needed by the task's inputs.
+            transposed = weights.transposed[layer, term]
+            for column in range(preactivation_count):
+                for unit in range(hidden):
+                    transposed[column, unit] = matrix[np.uint64(term * hidden + unit), column]
 
-    readout_start, bias_start, parameters_start = _starts_in_flat(spec)
     for unit in range(hidden):
-        for output in range(outputs):
-            weight = flat[readout_start + unit * outputs + output]
+        for output in range(spec.outputs):
+            weight = flat[spec.readout_start + unit * spec.outputs + output]
             weights.readout[unit, output] = weight
             weights.readout_transposed[output, unit] = weight
-    _copy(weights.readout_bias, 0, flat, bias_start, outputs)
-    for row in range(spec.parameters):
-        _copy(weights.cell_parameters[row], 0, flat, parameters_start + row * hidden, hidden)
+    copy_values(weights.readout_bias, 0, flat, spec.readout_start + hidden * spec.outputs, spec.outputs)
 
 
 @subroutine
 def unpack(spec: NetworkSpec, gradient: PackedWeights, flat: np.ndarray) -> None:
     """Copy a gradient from the padded arrays into a flat vector. The readout's comes from `readout_transposed`."""
-    hidden, outputs = spec.hidden, spec.outputs
-    for block in range(len(spec.blocks)):
-        gate, first, stop = spec.blocks[block, 0], spec.blocks[block, 1], spec.blocks[block, 2]
-        for source in range(first, stop):
-            _copy(flat, (source * spec.gates + gate) * hidden, gradient.matrix[source], block * hidden, hidden)
+    for layer in range(spec.layers):
+        _transfer_layer(spec, flat, gradient, layer, False)
+    for unit in range(spec.hidden):
+        for output in range(spec.outputs):
+            flat[spec.readout_start + unit * spec.outputs + output] = gradient.readout_transposed[output, unit]
+    copy_values(flat, spec.readout_start + spec.hidden * spec.outputs, gradient.readout_bias, 0, spec.outputs)
 
-    readout_start, bias_start, parameters_start = _starts_in_flat(spec)
-    for unit in range(hidden):
-        for output in range(outputs):
-            flat[readout_start + unit * outputs + output] = gradient.readout_transposed[output, unit]
-    _copy(flat, bias_start, gradient.readout_bias, 0, outputs)
-    for row in range(spec.parameters):
-        _copy(flat, parameters_start + row * hidden, gradient.cell_parameters[row], 0, hidden)
+
+@subroutine
+def _transfer_layer(spec: NetworkSpec, flat: np.ndarray, packed: PackedWeights, layer: int, packs: bool) -> None:
+    """Copy one layer's weights from the flat vector to the padded arrays if `packs` is set, and otherwise back."""
+    hidden = spec.hidden
+    recurrent_start, input_start, parameters_start = spec.starts[layer, 0], spec.starts[layer, 1], spec.starts[layer, 2]
+    recurrent_rows = packed.matrix[layer, :hidden]
+    if spec.rank:
+        _transfer_rows(flat, recurrent_start, spec.rank, packed.left[layer], 0, spec.rank, packs)
+        recurrent_start += hidden * spec.rank
+        recurrent_rows = packed.right[layer]
+    input_rows = packed.matrix[layer, hidden : source_count(spec, layer)]  # The bias is the last of these.
+    stride = spec.gates * hidden
+    for block in range(len(spec.blocks)):
+        offset = spec.blocks[block, 0] * hidden
+        if spec.blocks[block, 1]:
+            _transfer_rows(flat, recurrent_start + offset, stride, recurrent_rows, block * hidden, hidden, packs)
+        if spec.blocks[block, 2]:
+            _transfer_rows(flat, input_start + offset, stride, input_rows, block * hidden, hidden, packs)
+    _transfer_rows(flat, parameters_start, hidden, packed.cell_parameters[layer, : spec.parameters], 0, hidden, packs)
+
+
+@inline
+def _transfer_rows(
+    flat: np.ndarray, start: int, stride: int, rows: np.ndarray, column: int, count: int, packs: bool
+) -> None:
+    """Copy `count` numbers of each row, from `column` on, out of or into rows that lie `stride` apart in `flat`."""
+    for row in range(len(rows)):
+        if packs:
+            copy_values(rows[row], column, flat, start + row * stride, count)
+        else:
+            copy_values(flat, start + row * stride, rows[row], column, count)
+
+
+@inline
+def disturbance_at(first: ShardDisturbance, batches: int, shards: int) -> ShardDisturbance:
+    """Return the disturbance of the shard that comes this many batches and shards after the `first`."""
+    return ShardDisturbance(first.key, first.position + batches, first.shard + shards, first.noise_sd, first.intact)
+
+
+@inline
+def source_count(spec: NetworkSpec, layer: int) -> int:
+    """Return the length of a layer's sources, [h, x, 1]."""
+    return spec.hidden + (spec.hidden if layer else spec.inputs) + 1
 
 
 @inline
@@ -221,15 +323,7 @@ def clear(array: np.ndarray) -> None:
 
 
 @inline
-def _starts_in_flat(spec: NetworkSpec) -> tuple[int, int, int]:
-    """Return where the readout, its bias and the cell's parameters start in a flat vector, as `Layout` orders it."""
-    readout_start = (spec.hidden + spec.inputs + 1) * spec.gates * spec.hidden
-    bias_start = readout_start + spec.hidden * spec.outputs
-    return readout_start, bias_start, bias_start + spec.outputs
-
-
-@inline
-def _copy(target: np.ndarray, target_start: int, source: np.ndarray, source_start: int, count: int) -> None:
+def copy_values(target: np.ndarray, target_start: int, source: np.ndarray, source_start: int, count: int) -> None:
     """Copy `count` numbers, by whole vectors if there are enough, without touching any beyond them."""
     if count < LANES:
         for i in range(count):
