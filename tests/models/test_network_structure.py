@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import Intervention
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
 from wmlab.models.networks.cells import GatedCell, GruCell, PlasticCell
@@ -18,7 +19,7 @@ from wmlab.models.networks.model import PlasticModel, RateModel, RecurrentModel
 from wmlab.models.networks.network import Disturbance, stacked_states
 from wmlab.models.networks.wiring import Wiring
 
-SHAPE = Shape(12, 3, 2, "mse")
+SHAPE = Shape(12, 3, 2, SQUARED_ERROR)
 BACKENDS = "fused", "torch"
 
 
