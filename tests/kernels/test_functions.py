@@ -7,7 +7,7 @@ import pytest
 from scipy import special
 
 from wmlab.kernels import functions
-from wmlab.kernels.native import elementwise
+from wmlab.kernels.rows import RowFunction
 
 EVERY_MAGNITUDE = np.arange(0, 2**32, 4099, dtype=np.uint32).view(np.float32)  # with denormals and NaNs
 SPECIAL = [0, -0.0, 1, -1, np.inf, -np.inf, np.nan, 88.72, 88.73, -87, 3.4e38]
@@ -27,7 +27,9 @@ TRUE = {
 
 
 def compiled(function, x):
-    address = elementwise(("x", "y"), len(x), lambda at: at.store("y", (0, 0), function(at.load("x", (0, 0)))))
+    row_function = RowFunction(("x", "y"))
+    row_function.for_units(len(x), lambda at: at.store("y", (0, 0), function(at.load("x", (0, 0)))))
+    address = row_function.compile()
     y = np.full(len(x) + 1, 7, np.float32)
     ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)(address)(1, x.ctypes.data, y.ctypes.data)
     assert y[-1] == 7  # nothing is written past the end

@@ -118,6 +118,7 @@ def test_the_far_tails_are_normal():
     assert not distribution_faults(standard_normal(1, 0, range(1), range(2000), (10_000,)))
 
 
+@pytest.mark.slow
 def test_broken_generators_are_noticed():
     draws = sample(standard_normal)
     assert "tails" in distribution_faults(draws.clip(-4, 4))

@@ -42,6 +42,13 @@ UNARY = {
     "step": lambda x: x * (x > 0.1) + (x <= -0.2).float(),
     "in place": lambda x: x.clone().mul_(0.5).add_(1),
 }
+OVER_UNITS = {
+    "centre": lambda x: x - x.mean(-1, keepdim=True),
+    "layer norm": lambda x: functional.layer_norm(x, x.shape[-1:], eps=0.01),
+    "softmax": lambda x: x.softmax(-1),
+    "divisive": lambda x: x / (1 + x.norm(dim=-1, keepdim=True)),
+    "extremes over units": lambda x: x * x.amax(-1, keepdim=True) - x.min(-1, keepdim=True).values,
+}
 BINARY = {
     "add": lambda a, b: torch.add(a, b, alpha=0.5),
     "subtract": torch.sub,
@@ -72,7 +79,7 @@ class Random:
         inputs = sum(value * (k + 1) / 9 for k, value in enumerate(values))
         for name, first, second in self.program:
             x, y = values[-1 - first % len(values)], values[second % len(values)]
-            values.append(UNARY[name](x) if name in UNARY else BINARY[name](x, y))
+            values.append(BINARY[name](x, y) if name in BINARY else (UNARY | OVER_UNITS)[name](x))
         return tuple((inputs + sum(values[-1 - k :: 2])).tanh() for k in range(len(self.states)))
 
 
@@ -102,13 +109,14 @@ def test_each_operation_and_its_derivative(name):
     assert_agree(RecurrentModel(11, gating=cell), Shape(3, 2, 1, SQUARED_ERROR), 4)
 
 
+NAMES = st.sampled_from([*UNARY, *BINARY]) | st.sampled_from([*OVER_UNITS])
+
+
 @settings(max_examples=25)
 @given(
     cell=st.builds(
         Random,
-        program=st.lists(
-            st.tuples(st.sampled_from([*UNARY, *BINARY]), st.integers(0, 3), st.integers(0, 9)), max_size=5
-        ).map(tuple),
+        program=st.lists(st.tuples(NAMES, st.integers(0, 3), st.integers(0, 9)), max_size=5).map(tuple),
         gates=st.just(("a", "b")),
         apart=st.sampled_from([(), ("b",)]),
         states=st.sampled_from([("s0",), ("s0", "s1")]),
@@ -154,7 +162,7 @@ class Scaled:
         c = f.sigmoid() * c + self.gain * z.tanh()
         extra = {
             "erf": torch.erf,
-            "mean": lambda h: h - h.mean(-1, keepdim=True),
+            "cumsum": lambda h: h.cumsum(-1),
             "branch": lambda h: h.nan_to_num() if h.isnan().any() else h,
             "half": lambda h: h.half().float(),
             "bfloat": lambda h: h.bfloat16(),
@@ -228,7 +236,7 @@ def test_another_value_of_a_constant_compiles_nothing():
     ("how", "cause"),
     [
         ("erf", "`erf`"),
-        ("mean", "`mean`"),
+        ("cumsum", "`cumsum`"),
         ("branch", "code that torch cannot trace"),
         ("half", "values of type torch.float16"),
         ("bfloat", "values of type torch.bfloat16"),

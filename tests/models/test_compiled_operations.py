@@ -12,8 +12,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from wmlab.kernels.simd import padded
 from wmlab.models.networks.fused.compiler import Strides, _compiled, compile_cell
+from wmlab.models.networks.fused.graphs import Operation
 from wmlab.models.networks.fused.operations import OPERATIONS
-from wmlab.models.networks.fused.tracing import Operation, trace_both_modes
+from wmlab.models.networks.fused.tracing import trace_both_modes
 from wmlab.models.networks.layout import SHARD_ROWS
 from wmlab.models.networks.wiring import Wiring
 
@@ -139,7 +140,7 @@ def compiled(trace):
     width = padded(UNITS)
     cell = compile_cell(trace, Strides(UNITS, width, width, width))
     gate, state, h, own, noise, own_gradient = np.zeros((6, SHARD_ROWS * width), np.float32)
-    saved = np.zeros(cell.saved * width, np.float32)
+    saved = np.zeros(SHARD_ROWS * cell.saved * width, np.float32)
     gate[:UNITS] = A
     state[:UNITS] = B
     call(cell.forward, gate, state, saved, own, trace.constants, noise, h)

@@ -13,6 +13,7 @@ KERNEL_TESTS = [
     "kernels",
     "models/test_backends.py",
     "models/test_compiled_cells.py",
+    "models/test_compiled_reductions.py",
     "models/test_ntask.py",
     "models/test_stripes.py",
 ]

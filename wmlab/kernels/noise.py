@@ -109,18 +109,18 @@ def _philox(builder: Any, counter: list[Any], key: list[Any]) -> list[Any]:
     return [builder.trunc(word, _WORDS) for word in counter]
 
 
-def _box_muller(builder: Any, radius_bits: Any, angle_bits: Any) -> tuple[Vector, Vector]:
+def _box_muller(builder: Any, radius_bits: Any, angle_bits: Any) -> tuple[Any, ...]:
     """Emit the transform of two vectors of random words into two vectors of standard normal draws."""
     # Processors convert signed integers fastest, so the radius takes 31 bits, and the angle has a sign.
-    whole_number = Vector(builder, builder.sitofp(builder.lshr(radius_bits, _WORDS(1)), _FLOATS))
+    whole_number = Vector(builder, (builder.sitofp(builder.lshr(radius_bits, _WORDS(1)), _FLOATS),))
     uniform = whole_number * 2.0**-31 + 2.0**-32
     radius = (functions.log_of_ordinary(uniform) * -2).intrinsic("sqrt")
-    angle = Vector(builder, builder.sitofp(angle_bits, _FLOATS)) * (math.pi * 2.0**-31)
+    angle = Vector(builder, (builder.sitofp(angle_bits, _FLOATS),)) * (math.pi * 2.0**-31)
     cosine, sine = functions.cosine_and_sine(angle)
-    return radius * cosine, radius * sine
+    return (radius * cosine).pieces + (radius * sine).pieces
 
 
-def _store_within(builder: Any, array: Any, first_index: Any, vectors: list[Vector]) -> None:
+def _store_within(builder: Any, array: Any, first_index: Any, vectors: list[Any]) -> None:
     """Emit code that writes the vectors one after another from that flat index on, and drops what does not fit."""
     room = builder.sub(array.nitems, first_index)
     target = builder.gep(array.data, [first_index])
@@ -128,7 +128,7 @@ def _store_within(builder: Any, array: Any, first_index: Any, vectors: list[Vect
     def store_all(pointer: Any) -> None:
         vector_pointer = builder.bitcast(pointer, _FLOATS.as_pointer())
         for place, vector in enumerate(vectors):
-            builder.store(vector.value, builder.gep(vector_pointer, [room.type(place)]), align=4)
+            builder.store(vector, builder.gep(vector_pointer, [room.type(place)]), align=4)
 
     with builder.if_else(builder.icmp_signed(">=", room, room.type(_DRAWS_PER_GROUP))) as (if_all_fit, otherwise):
         with if_all_fit:

@@ -1,6 +1,8 @@
 """The fused backend, which trains on the CPU with Numba kernels around a compiled cell.
 
-`tracing` turns a cell's `step` and its derivative into lists of the `operations`, and `compiler` turns those lists
-into machine code. `forward` and `backward` call that code at each step, on the arrays of a `workspace`. `kernels`
+`tracing` turns a cell's `step` and its derivative into a list of the `operations`, by way of `decompositions` and
+`graphs`. `sweeps` orders that list, and `compiler` turns it into machine code.
+
+`forward` and `backward` call that code at each step, on the arrays of a `workspace`. `kernels`
 joins them with the `optimizer`, and `engine` spreads the kernels over threads.
 """

@@ -1,23 +1,24 @@
 """Compile a traced cell into the two inner loops of the kernels: one step forward, and one step back."""
 
-from collections.abc import Callable, Iterable
-from functools import cache
+import math
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
-from wmlab.kernels.functions import at_least
-from wmlab.kernels.native import Place, UnitBlock, elementwise
+from wmlab.kernels.rows import Place, RowFunction, UnitBlock
 from wmlab.kernels.vectors import Vector
-from wmlab.models.networks.fused.operations import COSTLY_OPERATIONS, FOR_BUILT_IN_CELLS, OPERATIONS
-from wmlab.models.networks.fused.tracing import Leaf, Operation, Trace
+from wmlab.models.networks.fused.graphs import Leaf, Nodes, Operation
+from wmlab.models.networks.fused.operations import FOR_BUILT_IN_CELLS, OPERATIONS, REDUCTIONS
+from wmlab.models.networks.fused.sweeps import Sweep, needed_nodes, plan_step
+from wmlab.models.networks.fused.tracing import Trace
 from wmlab.models.networks.layout import SHARD_ROWS
 
-Nodes = tuple[Leaf | Operation, ...]
 Gradients = tuple[tuple[Leaf, int], ...]
+Values = dict[int, Vector]  # The values of some nodes, by their index in the trace.
 
 # The kernels pass the compiled functions their arrays in these orders. A leaf is read from the array of its source.
 _FORWARD_ARRAYS = ("gate", "state", "saved", "parameter", "constant", "noise", "h")
 _BACKWARD_ARRAYS = ("gate", "state", "saved", "parameter", "constant", "parameter_gradient")
-_NEGLIGIBLE = 1e-18  # Fading gradients are dropped below this, before their products turn denormal, which is very slow.
 
 
 class Strides(NamedTuple):
@@ -58,13 +59,15 @@ def _compiled(
 ) -> CompiledCell:
     """Compile the parts of a trace that decide its code, once for each distinct set of them."""
     emitter = _CellEmitter(nodes, states, gradients, is_built_in, strides)
-    forward = elementwise(_FORWARD_ARRAYS, strides.hidden, emitter.emit_forward)
-    backward = elementwise(_BACKWARD_ARRAYS, strides.hidden, emitter.emit_backward) if gradients else 0
-    return CompiledCell(forward, backward, len(emitter.tape_places))
+    return CompiledCell(emitter.compile_forward(), emitter.compile_backward() if gradients else 0, emitter.saved)
 
 
 class _CellEmitter:
-    """The source of a cell's code for one block of units. It refers to a node by its index in the trace."""
+    """The source of a cell's two functions. It refers to a node by its index in the trace.
+
+    A step's tape has a row for each sequence, with the values of its units. After those rows come the values that all
+    the units of a row share, with each node's rows side by side.
+    """
 
     def __init__(
         self, nodes: Nodes, states: tuple[int, ...], gradients: Gradients, is_built_in: bool, strides: Strides
@@ -74,36 +77,32 @@ class _CellEmitter:
         self._gradients = gradients
         self._strides = strides
         self._operations = OPERATIONS | FOR_BUILT_IN_CELLS if is_built_in else OPERATIONS
-        self._gradient_nodes = [index for _, index in gradients]
-        # A user's cell may divide one huge state by another, and then a tiny derivative by such a state still counts.
-        # So its derivatives are weighed by the size of their states before any is dropped as negligible.
-        self._weighing_states = list(states) if gradients and not is_built_in else []
-        saved = _nodes_to_save(nodes, states, self._gradient_nodes + self._weighing_states)
-        row_length = len(saved) * strides.units
-        self.tape_places = {index: (row_length, slot * strides.units) for slot, index in enumerate(saved)}
+        self._plan = plan_step(nodes, states, [index for _, index in gradients])
+        by_unit, by_row = self._plan.saved_by_unit, self._plan.saved_by_row
+        slot_length = strides.units
+        row_length = len(by_unit) * slot_length
+        self._unit_places = {index: (row_length, slot * slot_length) for slot, index in enumerate(by_unit)}
+        self._row_places = {index: (1, (row_length + slot) * SHARD_ROWS) for slot, index in enumerate(by_row)}
+        self.saved = math.ceil((row_length + len(by_row)) / strides.units)
 
-    def emit_forward(self, block: UnitBlock) -> None:
-        """Emit a step that overwrites the states, copies the first to `h`, and saves what the derivative needs."""
-        values = self._evaluate(block, [*self._states, *self.tape_places], known={})
-        for index, tape_place in self.tape_places.items():
-            block.store("saved", tape_place, values[index])
-        for state, index in enumerate(self._states):
-            block.store("state", self._strides.place_of(Leaf("state", state)), values[index])
-        block.store("h", (self._strides.sources, 0), values[self._states[0]])
+    def compile_forward(self) -> int:
+        """Compile a step that overwrites the states, copies the first to `h`, and saves what the derivative needs."""
+        return self._compile(_FORWARD_ARRAYS, self._plan.forward, self._store_states)
 
-    def emit_backward(self, block: UnitBlock) -> None:
-        """Emit a step back, in which the arrays `gate` and `state` hold derivatives of the loss.
+    def compile_backward(self) -> int:
+        """Compile a step back, in which the arrays `gate` and `state` hold derivatives of the loss.
 
         It reads the derivatives by the new states, and overwrites them with those by the old states. It writes the
         derivatives by the gates, and adds those by the parameters to `parameter_gradient`.
         """
-        known = {index: block.load("saved", tape_place) for index, tape_place in self.tape_places.items()}
-        known = self._evaluate(block, self._weighing_states, known)
+        return self._compile(_BACKWARD_ARRAYS, self._plan.backward, self._store_gradients)
+
+    def _store_states(self, block: UnitBlock, values: Values) -> None:
         for state, index in enumerate(self._states):
-            cotangent = block.load("state", self._strides.place_of(Leaf("state", state)))
-            effect = cotangent * at_least(abs(known[index]), 1) if self._weighing_states else cotangent
-            known[self._nodes.index(Leaf("cotangent", state))] = abs(effect).where("<", _NEGLIGIBLE, 0, cotangent)
-        values = self._evaluate(block, self._gradient_nodes, known)
+            block.store("state", self._strides.place_of(Leaf("state", state)), values[index])
+        block.store("h", (self._strides.sources, 0), values[self._states[0]])
+
+    def _store_gradients(self, block: UnitBlock, values: Values) -> None:
         for leaf, index in self._gradients:
             place = self._strides.place_of(leaf)
             if leaf.source == "parameter":
@@ -111,41 +110,54 @@ class _CellEmitter:
             else:
                 block.store(leaf.source, place, values[index])
 
-    def _evaluate(self, block: UnitBlock, wanted: list[int], known: dict[int, Vector]) -> dict[int, Vector]:
-        """Emit the code that computes the wanted nodes from the known ones, and return all the values by index."""
-        values = dict(known)
-        for index in _needed_nodes(self._nodes, wanted, is_known=known.__contains__):
-            if index in known:
-                continue
+    def _compile(
+        self, arrays: Sequence[str], sweeps: list[Sweep], store_results: Callable[[UnitBlock, Values], None]
+    ) -> int:
+        """Compile a function that takes these sweeps. Only the last overwrites anything but the tape."""
+
+        def emit_sweep(sweep: Sweep, block: UnitBlock) -> list[Vector]:
+            to_save = [index for index in sweep.worth_saving if index in self._unit_places]
+            values = self._evaluate(block, sweep.wanted + to_save, sweep.on_tape.union(sweep.shared))
+            for index in to_save:
+                block.store("saved", self._unit_places[index], values[index])
+            if sweep.reductions:
+                return [values[index] for index in sweep.wanted]
+            store_results(block, values)
+            return []
+
+        function = RowFunction(arrays)
+        for sweep in sweeps:
+            self._emit_shared(function.first_block(SHARD_ROWS), sweep)
+            reductions = [
+                (REDUCTIONS[self._nodes[index][0]], "saved", self._row_places[index]) for index in sweep.reductions
+            ]
+            function.for_units(self._strides.hidden, partial(emit_sweep, sweep), reductions)
+        return function.compile()
+
+    def _emit_shared(self, rows: UnitBlock, sweep: Sweep) -> None:
+        """Emit the code that works out a sweep's shared nodes, with a row in each lane, and writes them to the tape."""
+        values = self._evaluate(rows, sweep.shared, sweep.on_tape, has_rows_in_lanes=True)
+        for index in sweep.shared:
+            rows.store("saved", self._row_places[index], values[index])
+
+    def _evaluate(
+        self, block: UnitBlock, wanted: list[int], on_tape: Collection[int], has_rows_in_lanes: bool = False
+    ) -> Values:
+        """Emit the code that computes the wanted nodes from the leaves and the tape, and return all the values."""
+        load_by_row = block.load if has_rows_in_lanes else block.load_shared
+        values: Values = {}
+        for index in needed_nodes(self._nodes, wanted, on_tape):
             node = self._nodes[index]
-            if isinstance(node, Operation):
+            if index in on_tape and index in self._row_places:
+                values[index] = load_by_row("saved", self._row_places[index])
+            elif index in on_tape:
+                values[index] = block.load("saved", self._unit_places[index])
+            elif isinstance(node, Operation):
                 operands = [values[argument] if isinstance(argument, int) else argument for argument in node.arguments]
                 values[index] = self._operations[node.name](*operands)
             elif node.source == "constant":
-                values[index] = block.broadcast("constant", node.place)
+                values[index] = block.load_shared("constant", (0, node.place))
             else:
-                values[index] = block.load(node.source, self._strides.place_of(node))
+                array = "state" if node.source == "cotangent" else node.source
+                values[index] = block.load(array, self._strides.place_of(node))
         return values
-
-
-def _nodes_to_save(nodes: Nodes, states: Iterable[int], wanted_backward: Iterable[int]) -> list[int]:
-    """Return the nodes of the step that the backward pass reads from the tape: its inputs and its costly results."""
-    nodes_of_step = _needed_nodes(nodes, states, is_known=lambda index: False)
-
-    def is_worth_saving(index: int) -> bool:
-        node = nodes[index]
-        if isinstance(node, Leaf):
-            return node.source in ("gate", "state", "noise")
-        return node.name in COSTLY_OPERATIONS and index in nodes_of_step
-
-    needed_backward = _needed_nodes(nodes, wanted_backward, is_known=is_worth_saving)
-    return [index for index in needed_backward if is_worth_saving(index)]
-
-
-def _needed_nodes(nodes: Nodes, wanted: Iterable[int], is_known: Callable[[int], bool]) -> list[int]:
-    """Return, in order, the wanted nodes and all that they are computed from. The search stops at a known node."""
-    needed = set(wanted)
-    for index, node in reversed(list(enumerate(nodes))):
-        if index in needed and isinstance(node, Operation) and not is_known(index):
-            needed |= {argument for argument in node.arguments if isinstance(argument, int)}
-    return sorted(needed)

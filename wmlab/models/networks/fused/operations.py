@@ -6,10 +6,11 @@ Each takes the arguments of its torch namesake, in the same order, and emits vec
 import math
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from wmlab.kernels import functions
 from wmlab.kernels.functions import at_least, at_most
+from wmlab.kernels.rows import Reduction
 from wmlab.kernels.vectors import Vector
 
 Operations = dict[str, Callable[..., Vector]]
@@ -20,11 +21,20 @@ BOOLEAN_OPERATIONS = (*_COMPARISONS, "isnan", "isinf", "logical_and", "logical_o
 _MAX_MULTIPLIED_EXPONENT = 16
 
 
-def _power(x: Vector, exponent: Any) -> Vector:
-    """Return x^exponent. A small multiple of ½ takes only products and at most one square root."""
-    if isinstance(exponent, Vector) or not float(2 * exponent).is_integer() or abs(exponent) > _MAX_MULTIPLIED_EXPONENT:
+class Exponent(NamedTuple):
+    """An exponent that is a multiple of ½. Unlike any other constant, it goes into the compiled code."""
+
+    value: float
+
+
+def _power(x: Vector, power: Vector | Exponent) -> Vector:
+    """Return x^power. A small multiple of ½ takes only products and at most one square root."""
+    if isinstance(power, Vector):
+        return functions.power(x, power)
+    exponent = power.value
+    if abs(exponent) > _MAX_MULTIPLIED_EXPONENT:
         return functions.power(x, x.like(exponent))
-    is_whole = float(exponent).is_integer()
+    is_whole = exponent.is_integer()
     if not is_whole and abs(exponent) > 1:  # `pow` ignores the sign of infinity, where a square root does not.
         x = x.where("==", -math.inf, math.inf, x)
     factors = [x] * int(abs(exponent))
@@ -136,6 +146,12 @@ OPERATIONS: Operations = COSTLY_OPERATIONS | {
     "bitwise_or": _logical_or,
     "logical_not": _logical_not,
     "bitwise_not": _logical_not,
+}
+# Each of these gives one number for all the units of a trial.
+REDUCTIONS = {
+    "sum": Reduction(Vector.__add__, -0.0),
+    "amax": Reduction(_maximum, -math.inf),
+    "amin": Reduction(_minimum, math.inf),
 }
 # The built-in cells use these quicker forms, which differ only where a result is tiny. No built-in cell magnifies
 # such a result, but a user's cell may take its logarithm.
