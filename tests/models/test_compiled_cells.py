@@ -182,6 +182,34 @@ def test_a_cell_may_hold_a_constant_for_each_unit():
     assert_agree(RecurrentModel(6, gating=PerUnit()), Shape(5, 2, 1, SQUARED_ERROR), 3)
 
 
+class Gained:
+    """It passes its own parameters to torch's norms, or else applies them itself."""
+
+    gates = ("drive",)
+
+    def __init__(self, passes_gains):
+        self.passes_gains = passes_gains
+
+    def initial_parameters(self, rng, hidden):
+        return {"gain": rng.normal(size=hidden), "shift": rng.normal(size=hidden)}
+
+    def step(self, drive, h, gain, shift):
+        units = h.shape[-1:]
+        if self.passes_gains:
+            drive = functional.layer_norm(drive, units, gain, shift, 0.1)
+            return functional.rms_norm(drive + h, units, weight=gain, eps=0.2)
+        drive = functional.layer_norm(drive, units, eps=0.1) * gain + shift
+        return functional.rms_norm(drive + h, units, eps=0.2) * gain
+
+
+def test_a_cell_may_pass_its_parameters_to_a_norm_as_gains():
+    shape = Shape(5, 2, 1, SQUARED_ERROR)
+    passing, applying = (RecurrentModel(6, gating=Gained(passes_gains)) for passes_gains in (True, False))
+    assert_agree(passing, shape, 3)
+    trials = [Trials(np.random.default_rng(0).normal(size=(4, 5, 2)), np.zeros(4))] * 2
+    np.testing.assert_array_equal(*(both(model, shape, 2)[1].predict([0, 1], trials) for model in (passing, applying)))
+
+
 class Precise:
     """Its constants would be 0 in float32, and 2.5 without the cast to a whole number."""
 

@@ -152,7 +152,7 @@ def compiled(trace):
 @np.errstate(all="ignore")
 def assert_agree(cell):
     """Compare wherever rounding does not decide, and return the operations that were compiled."""
-    trace = trace_both_modes(Wiring.of(cell), UNITS, 0.0).training
+    trace = trace_both_modes(Wiring.of(cell), UNITS).training
     actual, expected = compiled(trace), on_torch(cell)
     others = []
     for seed in range(6):

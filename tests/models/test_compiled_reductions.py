@@ -107,7 +107,7 @@ def compiled(cell, a, h, cotangent):
     """Return the new state and both gradients. All padding, all unused rows and the tape start as NaN."""
     rows, units = a.shape
     width = padded(units + 1)
-    trace = trace_both_modes(Wiring.of(cell), units, 0.0).training
+    trace = trace_both_modes(Wiring.of(cell), units).training
     code = compile_cell(trace, Strides(units, width, width, width))
     gate, state, new, parameters, unused = np.full((5, SHARD_ROWS, width), np.nan, np.float32)
     saved = np.full((SHARD_ROWS * code.saved + 1, width), np.nan, np.float32)
@@ -185,5 +185,5 @@ MIXING_TERMS = {
 @pytest.mark.parametrize("name", MIXING_TERMS)
 def test_no_other_reduction_compiles_as_one_over_units(name):
     with pytest.raises(NotCovered) as refusal:
-        trace_both_modes(Wiring.of(Reducing(MIXING_TERMS[name])), 3, 0.0)  # As many units as traced trials.
+        trace_both_modes(Wiring.of(Reducing(MIXING_TERMS[name])), 3)  # As many units as traced trials.
     assert "cannot trace" not in str(refusal.value)

@@ -249,7 +249,7 @@ class CellModel(Settings, ABC):
         """The cell's traces, from which the fused backend compiles it."""
         from wmlab.models.networks.fused.tracing import trace_both_modes
 
-        return trace_both_modes(Wiring.of(self.cell), self.hidden, 0.0)
+        return trace_both_modes(Wiring.of(self.cell), self.hidden)
 
     @cached_property
     def _not_covered(self) -> str:

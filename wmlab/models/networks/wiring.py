@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -167,8 +168,12 @@ class Wiring:
 
     def unchecked_step(self, gates: Sequence[Any], states: Sequence[Tensor], extras: Mapping[str, Tensor]) -> Any:
         """Return whatever the cell's `step` returns. A lone result of a cell that declares gates is put in a tuple."""
+        from wmlab.models.networks.norm_gains import BroadcastGains
+
         if self.asked is None:
             return self.cell.step(*gates, states[1])
         offered = {**dict(zip(self.states, states, strict=True)), **extras}
-        new_states = self.cell.step(*gates, **{name: offered[name] for name in self.asked})
+        may_pass_gains = (self.parameters or self.constants) and not self.is_built_in
+        with BroadcastGains() if may_pass_gains else nullcontext():
+            new_states = self.cell.step(*gates, **{name: offered[name] for name in self.asked})
         return new_states if isinstance(new_states, tuple) else (new_states,)

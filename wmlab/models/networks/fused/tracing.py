@@ -1,12 +1,12 @@
 """Trace a cell's step and its derivative with torch, into a list of operations on units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, fx
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from wmlab.models.networks.fused.decompositions import decompositions
@@ -34,25 +34,22 @@ class Traces(NamedTuple):
     testing: Trace  # This one needs no derivative.
 
 
-def trace_both_modes(wiring: Wiring, hidden: int, noise: float) -> Traces:
-    """Trace the cell as it is trained and as it is tested, or raise `NotCovered`.
-
-    `noise` is the standard deviation of the noise that is added to each new state.
-    """
+def trace_both_modes(wiring: Wiring, hidden: int) -> Traces:
+    """Trace the cell as it is trained and as it is tested, or raise `NotCovered`."""
     if wiring.is_built_in:
-        return _built_in_traces(wiring, hidden, noise)
-    return Traces(_trace(wiring, hidden, noise, training=True), _trace(wiring, hidden, noise, training=False))
+        return _built_in_traces(wiring, hidden)
+    return Traces(_trace(wiring, hidden, training=True), _trace(wiring, hidden, training=False))
 
 
 @lru_cache
-def _built_in_traces(wiring: Wiring, hidden: int, noise: float) -> Traces:
+def _built_in_traces(wiring: Wiring, hidden: int) -> Traces:
     """Trace once for all jobs and both modes, as a built-in cell is a frozen value that ignores the mode."""
-    trace = _trace(wiring, hidden, noise, training=True)
+    trace = _trace(wiring, hidden, training=True)
     return Traces(trace, trace)
 
 
 @torch.inference_mode(False)
-def _trace(wiring: Wiring, hidden: int, noise: float, training: bool) -> Trace:
+def _trace(wiring: Wiring, hidden: int, training: bool) -> Trace:
     """Trace the step in one mode, and in training its derivative too."""
     wiring = wiring.in_mode(training)
     constants = wiring.constants_like(torch.zeros(1, 1, hidden))
@@ -60,7 +57,7 @@ def _trace(wiring: Wiring, hidden: int, noise: float, training: bool) -> Trace:
         "gate": len(wiring.gates) + len(wiring.apart),
         "state": len(wiring.states),
         "parameter": len(wiring.parameters),
-        "noise": wiring.draws_per_step(has_state_noise=bool(noise)),
+        "noise": len(wiring.noises),
         "cotangent": len(wiring.states),
     }
 
@@ -68,9 +65,8 @@ def _trace(wiring: Wiring, hidden: int, noise: float, training: bool) -> Trace:
         *differentiated, draws, cotangents = leaves_by_source
 
         def step(gate_terms: list[Tensor], states: list[Tensor], parameters: list[Tensor]) -> list[Tensor]:
-            extras = dict(zip(wiring.parameters + wiring.noises, parameters + draws, strict=False))
-            new_states = wiring.step(_paired_gates(wiring, gate_terms), states, extras | constants)
-            return _with_noise(new_states, noise, draws)
+            extras = dict(zip(wiring.parameters + wiring.noises, parameters + draws, strict=True))
+            return list(wiring.step(_paired_gates(wiring, gate_terms), states, extras | constants))
 
         if not training:
             return step(*differentiated), []
@@ -82,10 +78,9 @@ def _trace(wiring: Wiring, hidden: int, noise: float, training: bool) -> Trace:
     examples = [[torch.full((*LEADING_SHAPE, hidden), 0.5) for _ in range(count)] for count in leaf_counts.values()]
     try:
         with torch.set_grad_enabled(training):
-            module = make_fx(torch.func.functionalize(step_and_derivative), decompositions())(*examples)
+            module = _graph_of(step_and_derivative, examples)
     except Exception as error:
         raise NotCovered("code that torch cannot trace, such as a branch on a tensor's value") from error
-    module.graph.eliminate_dead_code()
     leaves = [Leaf(source, place) for source, count in leaf_counts.items() for place in range(count)]
     reader = GraphReader(module, leaves, hidden)
     results = reader.read()
@@ -100,17 +95,20 @@ def _trace(wiring: Wiring, hidden: int, noise: float, training: bool) -> Trace:
     )
 
 
+def _graph_of(function: Callable[..., Any], examples: list[list[Tensor]]) -> fx.GraphModule:
+    """Return the graph of the operations that a function's results need, none of which changes a tensor in place."""
+    module = make_fx(torch.func.functionalize(function), decompositions())(*examples)
+    schemas = [node.target._schema for node in module.graph.nodes if hasattr(node.target, "_schema")]
+    if any(schema.is_mutable for schema in schemas):  # The first pass misses what `rms_norm` and its like do inside.
+        module = make_fx(torch.func.functionalize(module), decompositions())(*examples)
+    module.graph.eliminate_dead_code()
+    return module
+
+
 def _paired_gates(wiring: Wiring, gate_terms: list[Tensor]) -> list[Any]:
     """Return the gates as `step` takes them, where a gate that is `apart` is a pair of neighbouring terms."""
     terms = iter(gate_terms)
     return [(next(terms), next(terms)) if name in wiring.apart else next(terms) for name in wiring.gates]
-
-
-def _with_noise(states: Sequence[Tensor], noise: float, draws: list[Tensor]) -> list[Tensor]:
-    """Add noise of that standard deviation to each state. The last draws are the states' own."""
-    if not noise:
-        return list(states)
-    return [state + noise * draw for state, draw in zip(states, draws[-len(states) :], strict=True)]
 
 
 def _unless_negligible(cotangent: Tensor, state: Tensor, is_built_in: bool) -> Tensor:
