@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from wmlab.core.intervals import Interval
     from wmlab.core.play import replay
     from wmlab.core.sequences import Trials
+    from wmlab.inspection.comparing import resemblance, similarity
+    from wmlab.inspection.looking import activity, decode, fixed_points
+    from wmlab.inspection.watched_trials import trials
     from wmlab.models.learning.model import LearningModel, softmax
     from wmlab.models.networks.modules.units import Units
     from wmlab.models.visual.model import VisualModel
@@ -33,20 +36,26 @@ __all__ = [
     "Units",
     "UserError",
     "VisualModel",
+    "activity",
     "agent",
     "behaviour",
+    "decode",
     "extend",
     "fit",
+    "fixed_points",
     "load",
     "network",
     "people",
     "probe",
     "recover",
     "replay",
+    "resemblance",
     "run",
     "score",
+    "similarity",
     "softmax",
     "testing",
+    "trials",
     "tune",
 ]
 _HOMES = {
@@ -59,6 +68,9 @@ _HOMES = {
     "core.play": ("replay",),
     "core.errors": ("UserError",),
     "core.sequences": ("Trials",),
+    "inspection.comparing": ("resemblance", "similarity"),
+    "inspection.looking": ("activity", "decode", "fixed_points"),
+    "inspection.watched_trials": ("trials",),
     "models.learning.model": ("LearningModel", "softmax"),
     "models.networks.modules.units": ("Units",),
     "models.visual.model": ("VisualModel",),

@@ -153,7 +153,7 @@ def test_inspect_works_for_every_cell(cli, without_reports):
     assert cli("inspect out")[0] == 0
     gates = pd.read_csv("out/inspect/figures/gates.csv").groupby(["model", "gating"], dropna=False, sort=False).count()
     assert (gates[["memory", "reset_gate", "update_gate"]] > 0).to_numpy().tolist() == [[1, 1, 1], [1, 0, 0], [1, 0, 0]]
-    assert "model=ssm has no cell, and is left out" in Path("out/inspect/report.html").read_text()
+    assert "ssm" in Path("out/inspect/figures/spectra.csv").read_text()
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,12 @@ COMMANDS = {
     "recover": RECOVER,
     "inspect": Command(
         "look inside a sweep's trained networks",
-        [_FOLDER, Argument("--members", type=int, default=10, help="how many of each condition (default 10)")],
+        [
+            _FOLDER,
+            Argument("--members", type=int, default=10, help="how many of each condition (default 10)"),
+            Argument("--method", choices=["cka", "procrustes", "rsa"], default="cka", help="of similarity"),
+            Argument("--label", help="the label of the trials to decode across time"),
+        ],
     ),
 }
 

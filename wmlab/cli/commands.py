@@ -134,9 +134,12 @@ def inspect_command(options: Namespace) -> int:
     """Analyse the states of a sweep's trained networks, and write a page about them."""
     from wmlab.inspection.sweeps import inspect_sweep
 
-    page, table = inspect_sweep(SweepFolder(options.folder), options.members, terminal.say)
-    terminal.show_inspection(table)
-    terminal.say(f"Report: {page}")
+    folder = SweepFolder(options.folder)
+    inspection = inspect_sweep(folder, options.members, options.method, options.label, terminal.say)
+    terminal.show_inspection(inspection.summary)
+    for sentence in inspection.sentences:
+        terminal.say(sentence)
+    terminal.say(f"Report: {inspection.page}")
     return 0
 
 

@@ -1,1 +1,1 @@
-"""`wmlab inspect`, which looks inside trained networks at their gates, states and slow points."""
+"""Looking inside trained networks, from Python and by `wmlab inspect`."""

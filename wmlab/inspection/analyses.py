@@ -1,13 +1,19 @@
 """The analyses of one member's network, whose results are rows of tables."""
 
+from typing import Any
+
 import numpy as np
+import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeClassifier, RidgeCV
+from torch import nn
 
 from wmlab.core.description import Description, Measure
 from wmlab.core.result import Columns, Record
 from wmlab.core.sequences import Demonstration
 from wmlab.inspection import dynamics
+from wmlab.inspection.recording import Recorder, is_gate
+from wmlab.inspection.recurrence import DeclaredStep, Recurrence
 from wmlab.models.networks.network import Network
 
 _MEMORY_UNITS = 5  # whose gates are followed
@@ -38,40 +44,42 @@ DESCRIPTION = Description(
 )
 
 
-def examine(network: Network, demonstration: Demonstration) -> Record:
-    """Run one network on the demonstration's trials, and return its rows of every table of the inspection."""
-    network = network.double()
+def examine(network: nn.Module, recurrence: Recurrence | None, demonstration: Demonstration) -> Record:
+    """Run one network on the demonstration's trials, and return its rows of the inspection's tables.
+
+    Only a network with a `recurrence` has slow points, and only a cell has gates.
+    """
     answer_steps = demonstration.answer_steps
     answer_step = answer_steps.max()  # of every trial, once they are aligned
-    activity = dynamics.activity(network, demonstration.inputs)
-    aligned = {name: _align_at_answer(values, answer_steps) for name, values in activity.items()}
-    states = aligned["state"]
-
-    slow_points = dynamics.slow_points(network, states[:_SLOW_POINT_SEARCHES, answer_step], demonstration.rest)
-    time_constants = dynamics.time_constants(network, slow_points.states, demonstration.rest)
+    recorder = Recorder(network, demonstration.inputs)
+    unaligned_states = recurrence.visited(demonstration.inputs) if recurrence else recorder.record()
+    states = _align_at_answer(unaligned_states, answer_steps)
+    outputs = _align_at_answer(recorder.record("output"), answer_steps)
     is_up_to_answer = np.arange(demonstration.inputs.shape[1]) <= answer_steps[:, None]
-    components = PCA(2, svd_solver="covariance_eigh").fit(activity["state"][is_up_to_answer])
-    decoding_rows = _decoding_rows(states, aligned["output"], demonstration)
-    memory_units = _memory_units(aligned["memory"][:, answer_step], demonstration.targets)
+    components = PCA(2, svd_solver="covariance_eigh").fit(unaligned_states[is_up_to_answer])
+    decoding_rows = _decoding_rows(states, outputs, demonstration)
 
     members_row = {
         "variance_in_two_components": components.explained_variance_ratio_.sum(),
-        **_slow_point_measures(slow_points, time_constants),
         "state_speed": _speed_of_mean_state(states, answer_step),
         "decodable_at_last_step": decoding_rows["decodable"][-1],
-        **_forget_gate_measure(network, aligned, answer_step, memory_units),
     }
-    if not demonstration.classifies:
-        members_row |= _drift_measures(aligned["output"][..., 0], answer_step)
-        errors = dynamics.read_out(network, slow_points.states)[:, 0] - demonstration.targets[:_SLOW_POINT_SEARCHES]
-        members_row["slow_point_error"] = np.abs(errors).mean()
-    return {
+    record: dict[str, Any] = {
         "members": members_row,
-        "gates": _gate_rows(activity, memory_units, demonstration),
         "trajectories": _trajectory_rows(states[:_TRAJECTORIES], demonstration.targets, components),
         "decoding": decoding_rows,
-        "slow_points": _slow_point_rows(slow_points, time_constants, components),
     }
+    if not demonstration.classifies:
+        members_row |= _drift_measures(outputs[..., 0], answer_step)
+    if recurrence:
+        slow_points = dynamics.slow_points(recurrence, states[:_SLOW_POINT_SEARCHES, answer_step], demonstration.rest)
+        members_row |= _slow_point_measures(slow_points) | _slow_point_error(recurrence, slow_points, demonstration)
+        record["slow_points"] = _slow_point_rows(slow_points, components)
+        record["spectra"] = _spectrum_rows(slow_points)
+    if isinstance(network, Network):
+        record["gates"], gate_measures = _examine_gates(network, recorder, demonstration)
+        members_row |= gate_measures
+    return record
 
 
 def middle_time_constant(time_constants: np.ndarray) -> float:
@@ -97,9 +105,9 @@ def _memory_units(memory: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.argsort(-np.abs(covariance))[:_MEMORY_UNITS]
 
 
-def _slow_point_measures(slow_points: dynamics.SlowPoints, time_constants: np.ndarray) -> dict[str, float]:
+def _slow_point_measures(slow_points: dynamics.SlowPoints) -> dict[str, float]:
     """Summarize the slow points. Time constants count only where the search converged."""
-    converged_constants = time_constants[slow_points.converged]
+    converged_constants = slow_points.time_constants[slow_points.converged]
     return {
         "slow_point_time_constant": middle_time_constant(converged_constants),
         "converged_searches": slow_points.converged.mean(),
@@ -108,23 +116,48 @@ def _slow_point_measures(slow_points: dynamics.SlowPoints, time_constants: np.nd
     }
 
 
+def _slow_point_error(
+    recurrence: Recurrence, slow_points: dynamics.SlowPoints, demonstration: Demonstration
+) -> dict[str, float]:
+    """Return how far a cell's answers at the slow points are from the values that were due, or nothing for others."""
+    network = recurrence.network
+    if demonstration.classifies or not (isinstance(network, Network) and isinstance(recurrence, DeclaredStep)):
+        return {}
+    states = recurrence.split(torch.tensor(slow_points.states))
+    answers = network.readout(network.read_out_state(states))[:, 0].numpy()
+    return {"slow_point_error": np.abs(answers - demonstration.targets[:_SLOW_POINT_SEARCHES]).mean()}
+
+
+def _examine_gates(
+    network: Network, recorder: Recorder, demonstration: Demonstration
+) -> tuple[Columns, dict[str, float]]:
+    """Return the rows of the table `gates`, and the measure of the forget gate, for the layer that is read out."""
+    memory_name = network.state_names[-1]
+    prefix = memory_name.removesuffix(network.wiring.states[-1])
+    names = {"memory": memory_name} | {gate: prefix + gate for gate in network.wiring.gates if is_gate(gate)}
+    recorded = recorder.record_each(list(names.values()))
+    activity = {column: recorded[name] for column, name in names.items()}
+    trials = np.arange(len(demonstration.inputs))
+    at_answer = {name: values[trials, demonstration.answer_steps] for name, values in activity.items()}
+    units = _memory_units(at_answer["memory"], demonstration.targets)
+    return _gate_rows(activity, units, demonstration), _forget_gate_measure(network, at_answer, units)
+
+
 def _speed_of_mean_state(states: np.ndarray, step: int) -> np.floating:
     """Return how far the mean state over trials moves on its way into that step."""
     mean_states = states[:, max(step - 1, 0) : step + 1].mean(axis=0)
     return np.linalg.norm(np.diff(mean_states, axis=0))
 
 
-def _forget_gate_measure(
-    network: Network, activity: dict[str, np.ndarray], step: int, units: np.ndarray
-) -> dict[str, float]:
-    """Return the mean of these units' forget gate at that step, or nothing if the cell has no such gate.
+def _forget_gate_measure(network: Network, at_answer: dict[str, np.ndarray], units: np.ndarray) -> dict[str, float]:
+    """Return the mean of these units' forget gate when the answer is due, or nothing if the cell has no such gate.
 
     If a low value of the gate keeps the memory, its complement is taken, so that 1 always means keeping.
     """
     gate_index = network.wiring.forget_gate
     if gate_index is None:
         return {}
-    opening = activity[network.wiring.gates[gate_index]][:, step, units].mean()
+    opening = at_answer[network.wiring.gates[gate_index]][:, units].mean()
     return {"forget_gate_of_memory_units": opening if network.forget_direction >= 0 else 1 - opening}
 
 
@@ -154,13 +187,15 @@ def _decoding_rows(states: np.ndarray, outputs: np.ndarray, demonstration: Demon
     steps = np.unique([*even_steps, demonstration.answer_steps.max()])
     if demonstration.classifies:
         decoder = RidgeClassifier(_CLASSIFIER_PENALTY)
-        read_out = (outputs[test][:, steps].argmax(axis=2) == targets[test, None]).mean(axis=0)
+        class_count = int(targets.max()) + 1  # a network that learns from reward has its value after the actions
+        read_out = (outputs[test][:, steps, :class_count].argmax(axis=2) == targets[test, None]).mean(axis=0)
     else:
         decoder = RidgeCV(_REGRESSION_PENALTIES)
         mse = np.square(outputs[test][:, steps, 0] - targets[test, None]).mean(axis=0)
         read_out = 1 - mse / targets[test].var()
     decodable = [decoder.fit(states[fit, t], targets[fit]).score(states[test, t], targets[test]) for t in steps]
-    return {"step": steps, "decodable": decodable, "read_out": read_out}
+    answer_step = np.full(len(steps), demonstration.answer_steps.max())
+    return {"step": steps, "decodable": decodable, "read_out": read_out, "answer_step": answer_step}
 
 
 def _gate_rows(activity: dict[str, np.ndarray], units: np.ndarray, demonstration: Demonstration) -> Columns:
@@ -168,7 +203,7 @@ def _gate_rows(activity: dict[str, np.ndarray], units: np.ndarray, demonstration
     step_count = demonstration.answer_steps[0] + 1
     step, rank = np.indices((step_count, len(units))).reshape(2, -1)
     unit = units[rank]
-    traces = {name: values[0, step, unit] for name, values in activity.items() if name not in ("state", "output")}
+    traces = {name: values[0, step, unit] for name, values in activity.items()}
     return {"step": step, "cell": unit, "event": [demonstration.events.get(t, "") for t in step], **traces}
 
 
@@ -179,13 +214,21 @@ def _trajectory_rows(states: np.ndarray, targets: np.ndarray, components: PCA) -
     return {"trial": trial, "step": step, "pc1": places[:, 0], "pc2": places[:, 1], "target": targets[trial]}
 
 
-def _slow_point_rows(slow_points: dynamics.SlowPoints, time_constants: np.ndarray, components: PCA) -> Columns:
+def _slow_point_rows(slow_points: dynamics.SlowPoints, components: PCA) -> Columns:
     """Return a row for each search for a slow point, with where it ended on the first two principal components."""
     places = components.transform(slow_points.states)
     return {
         "pc1": places[:, 0],
         "pc2": places[:, 1],
         "speed": slow_points.speeds,
-        "time_constant": time_constants,
+        "time_constant": slow_points.time_constants,
         "converged": slow_points.converged,
     }
+
+
+def _spectrum_rows(slow_points: dynamics.SlowPoints) -> Columns:
+    """Return a row for each eigenvalue at the slowest point that was found."""
+    slowest = np.argsort(slow_points.speeds)[0]
+    eigenvalues = slow_points.eigenvalues[slowest]
+    speed = np.full(len(eigenvalues), slow_points.speeds[slowest])
+    return {"real": eigenvalues.real, "imaginary": eigenvalues.imag, "speed": speed}

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
+from matplotlib.patches import Circle
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.figures.arrangement import coloured, labelled
@@ -22,8 +23,16 @@ _LEAST_DRAWN_SPEED = 1e-12  # a logarithmic axis has no place for a speed of zer
 
 def report_figures(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
     """Draw the inspection's figures, one at a time, from conditions whose tables `examine` made."""
-    for draw in (_gates_figure, _trajectories_figure, _decoding_figure, _slow_points_figure):
-        yield draw(conditions)
+    figures_by_table = {
+        "gates": _gates_figure,
+        "trajectories": _trajectories_figure,
+        "decoding": _decoding_figure,
+        "slow_points": _slow_points_figure,
+        "spectra": _spectra_figure,
+    }
+    for table, draw in figures_by_table.items():
+        if having_table := [condition for condition in conditions if condition.has(table)]:
+            yield draw(having_table)
 
 
 def _gates_figure(conditions: Sequence[Condition]) -> ReportFigure:
@@ -66,10 +75,8 @@ def _trajectories_figure(conditions: Sequence[Condition]) -> ReportFigure:
     figure, all_axes = wrapped_panels(len(conditions), width=4.4, height=3.8)
     for axes, (condition, rows) in zip(all_axes, drawn_rows, strict=True):
         _draw_paths(axes, rows, _answer_step(condition))
-        points = _first_members_rows(condition, "slow_points")
-        axes.plot("pc1", "pc2", "kx", data=points[points["converged"]], label="slow point")
-        if not points["converged"].all():
-            axes.plot("pc1", "pc2", "+", data=points[~points["converged"]], color=GREY, label=_UNCONVERGED)
+        if condition.has("slow_points"):
+            _draw_slow_points(axes, _first_members_rows(condition, "slow_points"))
         axes.set(xlabel="First component", ylabel="Second component")
         axes.set_title(plain(condition.name), fontsize=10)
     legend(figure)
@@ -78,6 +85,13 @@ def _trajectories_figure(conditions: Sequence[Condition]) -> ReportFigure:
         "larger targets. Dotted lines go on past the trained length."
     )
     return ReportFigure("trajectories", "State trajectories", caption, figure, labelled(drawn_rows))
+
+
+def _draw_slow_points(axes: Axes, points: pd.DataFrame) -> None:
+    """Mark where each search for a slow point ended, in grey if it had not converged."""
+    axes.plot("pc1", "pc2", "kx", data=points[points["converged"]], label="slow point")
+    if not points["converged"].all():
+        axes.plot("pc1", "pc2", "+", data=points[~points["converged"]], color=GREY, label=_UNCONVERGED)
 
 
 def _draw_paths(axes: Axes, rows: pd.DataFrame, answer_step: int) -> None:
@@ -133,6 +147,23 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
     )
     drawn_rows = [(condition, condition.table("slow_points")) for condition in conditions]
     return ReportFigure("slow_points", "Slow points and their time constants", caption, figure, labelled(drawn_rows))
+
+
+def _spectra_figure(conditions: Sequence[Condition]) -> ReportFigure:
+    """Draw the eigenvalues at each member's slowest point in the complex plane, with a panel for each condition."""
+    figure, all_axes = wrapped_panels(len(conditions), width=3.6, height=3.4)
+    drawn_rows = [(condition, condition.table("spectra")) for condition in conditions]
+    for axes, series in zip(all_axes, coloured(conditions, list(conditions[0].labels)), strict=True):
+        rows = series.condition.table("spectra")
+        axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.8))
+        axes.plot(rows["real"], rows["imaginary"], ".", color=series.colour, alpha=0.4, markersize=4)
+        axes.set(xlabel="Real part", ylabel="Imaginary part", aspect="equal")
+        axes.set_title(plain(series.condition.name), fontsize=10)
+    caption = (
+        "Eigenvalues of the Jacobian of one step, at the slowest point that was found in each member. Modes near the "
+        "unit circle are slow, those outside it grow, and those off the real axis rotate."
+    )
+    return ReportFigure("spectra", "Spectra at the slow points", caption, figure, labelled(drawn_rows))
 
 
 def _first_members_rows(condition: Condition, table: str) -> pd.DataFrame:

@@ -1,30 +1,33 @@
 """Examining the trained networks of a sweep, and writing the report of `wmlab inspect`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.summary import summarize
 from wmlab.analysis.tables import table_of_estimates
-from wmlab.config.parts import Parts
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
-from wmlab.core.objectives import objective_of
-from wmlab.core.population import Population
+from wmlab.core.networks import NetworkModel
 from wmlab.core.result import DIVERGED, Result
-from wmlab.core.sequences import Dataset, Demonstrates, Demonstration
+from wmlab.inspection.analyses import DESCRIPTION, examine
+from wmlab.inspection.comparing import Similarities
 from wmlab.inspection.figures import report_figures
-from wmlab.models.networks.model import CellModel
-from wmlab.protocols.load_probe import LoadProbe
+from wmlab.inspection.looking import small_matrices
+from wmlab.inspection.memory_report import RememberedLabel, memory_figures
+from wmlab.inspection.recurrence import NoRecurrentStep, recurrence_of
+from wmlab.inspection.similarity_report import similarity_figure, similarity_sentences
+from wmlab.inspection.watched_trials import demonstration_for, kind_of_trials
 from wmlab.reporting.page import FIGURES, Page, PageSection, save_figures, write_report
 from wmlab.reporting.results import Results, read_sweeps
-from wmlab.running.trained_networks import trained_parts
+from wmlab.running.trained_networks import StoredNetwork, members_of_condition, network_shape, rebuilt_parts
 from wmlab.store.folder import SweepFolder
+from wmlab.store.identity import grouped
 
 _MOST_CONDITIONS = 12
 # A network is watched on as many trials within these bounds as keep its recorded activity under the limit.
@@ -32,107 +35,148 @@ _FEWEST_TRIALS = 40
 _MOST_TRIALS = 400
 _MOST_ACTIVITY_VALUES = 2e7
 _VALUES_PER_UNIT_AND_STEP = 4
+_USUAL_UNITS = 64  # stands in for the width of a module
 
 
-def inspect_sweep(folder: SweepFolder, members: int, say: Callable[[str], None]) -> tuple[Path, pd.DataFrame]:
+class Inspection(NamedTuple):
+    """What `wmlab inspect` shows in the terminal."""
+
+    page: Path
+    summary: pd.DataFrame  # each condition's means
+    sentences: list[str]  # which networks resemble which, and then what was left out
+
+
+class _Selection(NamedTuple):
+    """A condition, and those of its members that are examined."""
+
+    condition: Condition
+    members: list[StoredNetwork]
+
+
+def inspect_sweep(
+    folder: SweepFolder, members: int, method: str, label: str | None, say: Callable[[str], None]
+) -> Inspection:
     """Examine up to `members` networks of each condition, and write a report into the sweep's `inspect` folder.
 
-    Return the report's path and the table of means. `say` is given a line of progress for each condition.
+    `method` measures their similarity, and `label` is what is decoded across time, if not what the task says that they
+    remember. `say` is given a line of progress for each condition.
     """
     results = read_sweeps([folder])
     if members < 1:
         raise UserError("--members must be 1 or more.")
-    conditions, notes = _conditions_with_cells(results)
-    examined = [_examine_condition(results, condition, members, say) for condition in conditions]
+    selections, notes = _selections(results, members)
+    with small_matrices():
+        labels = [_remembered_label(selection, label, notes) for selection in selections]
+        similarities = _similarities(selections, method)
+        examined = []
+        for selection, remembered in zip(selections, labels, strict=True):
+            say(f"Examining {len(selection.members)} members of {selection.condition.name}")
+            examined.append(_examine(selection, remembered, notes))
 
+    tests = [measured.tests() for measured in similarities]
+    answer = [line for pair in zip(similarities, tests, strict=True) for line in similarity_sentences(*pair)]
+    figures = [
+        similarity_figure(measured, f"similarity_{index + 1}" if index else "similarity")
+        for index, measured in enumerate(similarities)
+    ]
+    figures += [*memory_figures(examined), *report_figures(examined)]
+    summary = _stacked([summarize([condition]).assign(condition=condition.name) for condition in examined])
     output = folder.path / "inspect"
     output.mkdir(exist_ok=True)
-    summaries = [summarize([condition]).assign(condition=condition.name) for condition in examined]
-    summary = pd.concat(summaries, ignore_index=True)
+    label_option = ["--label", label] if label else []
     section = PageSection(
-        "Gates, states and slow points",
-        command("inspect", folder.path, "--members", members),
-        save_figures(report_figures(examined), output / FIGURES),
+        "Similarity, memory and dynamics",
+        command("inspect", folder.path, "--members", members, "--method", method, *label_option),
+        save_figures(figures, output / FIGURES),
         [table_of_estimates("Means", summary, "mean")],
         notes=notes,
+        answer=answer,
     )
+    files = {
+        "summary.csv": summary,
+        "similarity.csv": _stacked([measured.pairs() for measured in similarities]),
+        "resemblance.csv": _stacked(tests),
+    }
     page = Page(f"Inside the networks of {folder.path.name}", results.commands, [section])
-    return write_report(output, page, {"summary.csv": summary}), summary
+    return Inspection(write_report(output, page, files), summary, [*answer, *notes])
 
 
-def _conditions_with_cells(results: Results) -> tuple[list[Condition], list[str]]:
-    """Return the conditions whose model is a recurrent cell, and a note about each of the others."""
-    if not 0 < len(results.conditions) <= _MOST_CONDITIONS:
-        raise UserError(f"Inspect takes 1 to {_MOST_CONDITIONS} finished conditions, not {len(results.conditions)}.")
-    conditions = []
-    notes = []
-    for condition in results.conditions:
-        if isinstance(trained_parts(results, condition.jobs[0]).model, CellModel):
-            conditions.append(condition)
-        else:
-            notes.append(f"{condition.name} has no cell, and is left out.")
-    if not conditions:
-        raise UserError("Inspect looks inside cells, as of model=rnn and rate_rnn. For a module, use wmlab.network.")
-    return conditions, notes
-
-
-def _examine_condition(results: Results, condition: Condition, count: int, say: Callable[[str], None]) -> Condition:
-    """Return a condition whose tables are the inspection's, for `count` of this condition's members.
+def _selections(results: Results, count: int) -> tuple[list[_Selection], list[str]]:
+    """Return up to `count` members of each condition that has networks, and a note about each of the others.
 
     They are the first members that learned or, if none did, the first that did not diverge.
     """
-    parts = trained_parts(results, condition.jobs[0])
-    demonstration = _demonstration(parts)
-    shape = parts.protocol.shape(parts.task)
-    from wmlab.inspection.analyses import DESCRIPTION, examine
-
-    candidates = condition.members.loc[condition.included]
-    members = candidates[candidates["status"] != DIVERGED].head(count)
-    if members.empty:
-        raise UserError(
-            f"Every member of {condition.name} diverged, so there is nothing to look at. Try a lower train.lr."
-        )
-    say(f"Examining {len(members)} members of {condition.name}")
-    with threadpool_limits(1):  # the matrices are small, and two libraries' threads would fight
-        records = [
-            examine(parts.model.network(shape, weights), demonstration)
-            for weights in _weights_of_members(condition, members.index)
-        ]
-    tables = Result.of_members(range(len(records)), records).tables
-    tables["members"]["status"] = members["status"].to_numpy()
-    tables["decoding"]["answer_step"] = demonstration.answer_steps.max()
-    description = DESCRIPTION.checked_against(tables)  # a time constant below zero has no logarithm
-    return Condition(condition.labels, [replace(condition.jobs[0], tables=tables, description=description)])
-
-
-def _weights_of_members(condition: Condition, members: pd.Index) -> Iterator[dict[str, np.ndarray]]:
-    """Yield the weights of each of these members of the condition, reading only the jobs that hold them."""
-    for job, indices in zip(condition.jobs, condition.member_indices, strict=True):
-        member_numbers = indices.index[indices.isin(members)]
-        if member_numbers.empty:
+    if not 0 < len(results.conditions) <= _MOST_CONDITIONS:
+        raise UserError(f"Inspect takes 1 to {_MOST_CONDITIONS} finished conditions, not {len(results.conditions)}.")
+    selections = []
+    notes = []
+    for condition in results.conditions:
+        if not isinstance(rebuilt_parts(results, condition.jobs[0]).model, NetworkModel):
+            notes.append(f"{condition.name} is left out, as its model is not a network.")
             continue
-        weights = job.weights()
-        first_member = job.tables["members"]["member"].iloc[0]
-        for member in member_numbers:
-            yield {name: by_member[member - first_member] for name, by_member in weights.items()}
+        members = members_of_condition(results, condition)
+        usable = [members[index] for index in condition.included if members[index].status != DIVERGED]
+        if usable:
+            selections.append(_Selection(condition, usable[:count]))
+        else:
+            notes.append(f"{condition.name} is left out, as every member diverged. Try a lower train.lr.")
+    if not selections:
+        raise UserError(f"There is nothing to look at. {' '.join(notes)}")
+    return selections, notes
 
 
-def _demonstration(parts: Parts) -> Demonstration:
-    """Return the trials to watch the networks on.
+def _similarities(selections: Sequence[_Selection], method: str) -> list[Similarities]:
+    """Compare the members within each group of conditions that can take the same trials."""
+    groups = grouped(selections, lambda selection: kind_of_trials(selection.members[0].parts))
+    return [
+        Similarities.measured(
+            [selection.condition for selection in group], [selection.members for selection in group], method
+        )
+        for group in groups
+        if sum(len(selection.members) for selection in group) > 1
+    ]
 
-    A task may have trials that are made for this. If it was trained on as a mixture, they are taken at its longest
-    level. Otherwise the networks are watched on trials such as they were trained on.
-    """
-    task = parts.task
-    rng = Population(parts.run.seed, range(0)).shared_rng("inspection")
-    values_per_trial = _VALUES_PER_UNIT_AND_STEP * parts.protocol.shape(task).steps * parts.model.hidden
-    count = int(np.clip(_MOST_ACTIVITY_VALUES // values_per_trial, _FEWEST_TRIALS, _MOST_TRIALS))
-    if isinstance(parts.protocol, LoadProbe):
-        mixture = parts.protocol.mixture(task)
-        if isinstance(mixture.longest, Demonstrates):
-            return mixture.longest.demonstration(rng, count)
-        return Demonstration.of(mixture.sample(rng, count), objective_of(task))
-    if not isinstance(task, Dataset):
-        raise UserError("Inspect needs a task that makes sequences of its own. For others, use wmlab.network.")
-    examples, _ = task.load()
-    return Demonstration.of(examples.take(rng.permutation(len(examples))[:count]), objective_of(task))
+
+def _remembered_label(selection: _Selection, name: str | None, notes: list[str]) -> RememberedLabel | None:
+    """Return the label to decode. If that cannot be done, and the user did not name it, add the reason to `notes`."""
+    try:
+        return RememberedLabel.of(selection.members, name, _trial_count(selection.members[0]))
+    except UserError as refusal:
+        if name:
+            raise
+        notes.append(f"{selection.condition.name} is not decoded across time; try wmlab.decode. {refusal}")
+        return None
+
+
+def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: list[str]) -> Condition:
+    """Return a condition whose tables are the inspection's. If it has no slow points, add the reason to `notes`."""
+    records = []
+    for member in selection.members:
+        demonstration = demonstration_for(member, _trial_count(member))
+        try:
+            recurrence = recurrence_of(member.network(), demonstration.inputs)
+        except NoRecurrentStep as refusal:
+            recurrence = None
+            if not records:
+                notes.append(f"{selection.condition.name}: {refusal}")
+        record = examine(member.network(), recurrence, demonstration)
+        if remembered:
+            record = {**record, "cross_temporal": remembered.decoded_from(member)}
+        records.append(record)
+    tables = Result.of_members(range(len(records)), records).tables
+    tables["members"]["status"] = [member.status for member in selection.members]
+    description = DESCRIPTION.checked_against(tables)  # a time constant below zero has no logarithm
+    job = replace(selection.condition.jobs[0], tables=tables, description=description)
+    return Condition(selection.condition.labels, [job])
+
+
+def _trial_count(member: StoredNetwork) -> int:
+    """Return the number of trials on which to watch a member."""
+    units = getattr(member.parts.model, "hidden", _USUAL_UNITS)
+    values_per_trial = _VALUES_PER_UNIT_AND_STEP * network_shape(member.parts).steps * units
+    return int(np.clip(_MOST_ACTIVITY_VALUES // values_per_trial, _FEWEST_TRIALS, _MOST_TRIALS))
+
+
+def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Put tables one below the other. There may be none."""
+    return pd.concat([table for table in tables if len(table)] or [pd.DataFrame()], ignore_index=True)

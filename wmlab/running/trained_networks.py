@@ -1,11 +1,12 @@
 """Rebuilds trained networks from their stored weights, to be probed or looked into."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wmlab.analysis.conditions import Condition
 from wmlab.config.construction import build
 from wmlab.config.objects import callers_class
 from wmlab.config.parts import Parts, assemble
@@ -14,6 +15,7 @@ from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
 from wmlab.core.population import Population
 from wmlab.core.result import Result
+from wmlab.core.sequences import Shape
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.protocols.load_probe import PROBE_KEYS, LoadProbe
 from wmlab.reporting.results import Results
@@ -23,6 +25,25 @@ from wmlab.store.jobs import JobResult, describe, is_object_node
 
 if TYPE_CHECKING:
     from torch import nn
+
+
+@dataclass(frozen=True)
+class StoredNetwork:
+    """One trained network, with the job and the parts that it came from."""
+
+    job: JobResult
+    parts: Parts
+    number: int  # in the job's table `members`
+    status: str
+    weights: dict[str, np.ndarray]
+
+    def network(self) -> "nn.Module":
+        """Build the network afresh, as a torch module."""
+        return self.parts.model.network(network_shape(self.parts), self.weights)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Return a generator of this member's stream for that purpose."""
+        return Population(self.parts.run.seed, range(0)).rng(self.number, purpose)
 
 
 @torch_defaults()
@@ -47,11 +68,7 @@ def network(results: Results, member: int = 0) -> "nn.Module":
         holders = "; ".join(describe(job.labels) for job in jobs) or "none"
         raise UserError(f"Exactly one job must hold member {member}, but these do: {holders}. Use results.where(…).")
     job = jobs[0]
-    parts = trained_parts(results, job)
-    shape = parts.protocol.shape(parts.task)
-    weights = with_seeds(job.weights(), job.config, _members(job), parts.model, shape)
-    row = _members(job).index(member)
-    module = parts.model.network(shape, {name: rows[row] for name, rows in weights.items()})
+    module = members_of_job(results, job)[_members(job).index(member)].network()
     # A job runs a copy of a class that was defined in a script, and the caller expects the original.
     original_class = callers_class(job.config["model"]) if is_object_node(job.config["model"]) else None
     if original_class:
@@ -82,8 +99,44 @@ def probe(results: Results, **levels: Any) -> Results:
     return replace(results, jobs=[_probe_job(results, job, levels) for job in results.jobs], folder=None)
 
 
+def members_of_job(results: Results, job: JobResult) -> list[StoredNetwork]:
+    """Return the job's members in order. Raise if they are not networks."""
+    parts = trained_parts(results, job)
+    numbers = _members(job)
+    weights = with_seeds(job.weights(), job.config, numbers, parts.model, network_shape(parts))
+    return [
+        StoredNetwork(job, parts, number, status, {name: rows[row] for name, rows in weights.items()})
+        for row, (number, status) in enumerate(zip(numbers, job.tables["members"]["status"], strict=True))
+    ]
+
+
+def members_of_condition(results: Results, condition: Condition) -> list[StoredNetwork]:
+    """Return the condition's members, in the order of `condition.members`."""
+    return [
+        member
+        for job, indices in zip(condition.jobs, condition.member_indices, strict=True)
+        for member in members_of_job(results, job)
+        if member.number in indices.index
+    ]
+
+
+def network_shape(parts: Parts) -> Shape:
+    """Return the shape of what the job's networks take and give."""
+    if hasattr(parts.model, "played_trials"):
+        return parts.model.shape_in(parts.task)
+    return parts.protocol.shape(parts.task)
+
+
 def trained_parts(results: Results, job: JobResult) -> Parts:
-    """Build the parts with which a job's networks were trained, on the CPU. Raise if its members are not networks.
+    """Build the parts with which a job's networks were trained. Raise if its members are not networks."""
+    parts = rebuilt_parts(results, job)
+    if not isinstance(parts.model, NetworkModel):
+        raise UserError(f"model={job.choices['model']} is not a network. Its report has its results.")
+    return parts
+
+
+def rebuilt_parts(results: Results, job: JobResult) -> Parts:
+    """Build the parts with which a job ran, on the CPU.
 
     Only the user's own files must be as they were. A later wmlab computes the same from the same weights.
     """
@@ -96,10 +149,7 @@ def trained_parts(results: Results, job: JobResult) -> Parts:
             "would run through other code. Put that version in the working directory or its old place, or train again."
         )
     with sources.importing_afresh(job.code):
-        parts = assemble(job.config | {"device": "cpu"})
-    if not isinstance(parts.model, NetworkModel):
-        raise UserError(f"model={job.choices['model']} is not a network. Its report has its results.")
-    return parts
+        return assemble(job.config | {"device": "cpu"})
 
 
 def _probe_job(results: Results, job: JobResult, levels: dict[str, Any]) -> JobResult:

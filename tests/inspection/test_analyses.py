@@ -14,6 +14,7 @@ from wmlab.core.population import Population
 from wmlab.core.sequences import Demonstration
 from wmlab.inspection import dynamics
 from wmlab.inspection.analyses import examine, middle_time_constant
+from wmlab.inspection.recurrence import recurrence_of
 from wmlab.models.networks.cells import GatedCell, RateCell
 from wmlab.models.networks.network import Network
 from wmlab.tasks.sequences.orientations import Orientations
@@ -36,9 +37,13 @@ def leaky_latch(leak_in=-30.0):
     return Network(GatedCell(), weights | readout).double()
 
 
+def examined(network, shown=SHOWN):
+    return examine(network, recurrence_of(network, shown.inputs), shown)
+
+
 @pytest.fixture(scope="module")
 def record():
-    return examine(leaky_latch(), SHOWN)
+    return examined(leaky_latch())
 
 
 def test_gate_and_memory_traces(record):
@@ -68,15 +73,18 @@ def test_drift(record):
 
 
 def test_the_fixed_point_and_its_time_constant():
-    network = leaky_latch(leak_in=0.0)  # at rest, i = 1/2
-    found = dynamics.slow_points(network, np.random.default_rng(0).normal(size=(3, 4)), SHOWN.rest)
+    step = recurrence_of(leaky_latch(leak_in=0.0), SHOWN.inputs)  # at rest, i = 1/2
+    found = dynamics.slow_points(step, np.random.default_rng(0).normal(size=(3, 4)), SHOWN.rest)
     c = 0.5 * np.tanh(GAIN * 0.5) / (1 - FORGET)
     assert found.states == pytest.approx(np.tile([0, np.tanh(c), 0, c], (3, 1)), abs=1e-6)
-    assert dynamics.time_constants(network, found.states, SHOWN.rest) == pytest.approx(-1 / np.log(FORGET))
+    assert found.time_constants == pytest.approx(-1 / np.log(FORGET))
+    assert found.eigenvalues == pytest.approx(np.tile([FORGET, 0.5, 0, 0], (3, 1)), abs=1e-6)
+    assert found.distinct()[1].tolist() == [3]
 
 
 def test_a_search_that_is_cut_short_is_marked():
-    network, starts = leaky_latch(leak_in=0.0), np.random.default_rng(0).normal(size=(3, 4))
+    network = recurrence_of(leaky_latch(leak_in=0.0), SHOWN.inputs)
+    starts = np.random.default_rng(0).normal(size=(3, 4))
     assert dynamics.slow_points(network, starts, SHOWN.rest).converged.all()
     assert not dynamics.slow_points(network, starts, SHOWN.rest, iterations=2).converged.any()
 
@@ -85,7 +93,7 @@ def test_an_unstable_point_keeps_the_sign_of_its_time_constant():
     weights = {"input": torch.zeros(2, 2), "bias": torch.zeros(2), "recurrent": 1.15 * torch.eye(2)}
     weights |= {"readout": torch.ones(2, 1), "readout_bias": torch.zeros(1)}
     weights["input"][1] = 1e-3  # the cue nudges it, and the slow point that is found is the origin
-    members = examine(Network(RateCell(1.0, "tanh", None, 0, 0), weights), SHOWN)["members"]
+    members = examined(Network(RateCell(1.0, "tanh", None, 0, 0), weights))["members"]
     assert members["slow_point_time_constant"] == pytest.approx(-1 / np.log(1.15), rel=1e-3)
     assert members["unstable_slow_points"] == 1
     assert middle_time_constant(np.array([-7.0, 100, 200])) == pytest.approx(200)
@@ -114,7 +122,7 @@ def test_every_trial_counts_wherever_its_answer_falls():
     inputs[..., 1] = steps == due[:, None] - (19 - CUE)
     targets = (inputs[..., 0] * inputs[..., 1]).sum(axis=1, keepdims=True).repeat(40, axis=1)
     shown = Demonstration.of(wmlab.Trials(inputs, targets, steps == due[:, None]), SQUARED_ERROR)
-    found = examine(leaky_latch(), shown)
+    found = examined(leaky_latch(), shown)
     assert len(shown.inputs) == 400
     assert found["members"]["decodable_at_last_step"] > 0.99
 
@@ -125,7 +133,7 @@ def test_inspect_draws_what_the_network_does(cli):
     assert cli("inspect out --members 2")[0] == 0
     assert set(pd.read_csv("out/inspect/summary.csv")["n"]) == {2}
     data = {path.stem: pd.read_csv(path) for path in Path("out/inspect/figures").glob("*.csv")}
-    assert set(data) == {"gates", "trajectories", "decoding", "slow_points"}
+    assert set(data) == {*["similarity", "states", "cross_temporal", "gates", "trajectories", "decoding", "slow_points", "spectra"]}
     shown = Orientations(distractors=7).demonstration(Population(0, range(0)).shared_rng("inspection"), 400)
     memory = wmlab.network(wmlab.load("out")).states(torch.tensor(shown.inputs[:1, :8]).float())[1][0].detach()
     assert data["gates"]["memory"].tolist() == pytest.approx(

@@ -1,0 +1,140 @@
+"""The part of `wmlab inspect` that asks which state holds a label, and whether its code stays the same over time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+
+from wmlab.analysis.conditions import Condition
+from wmlab.analysis.figures.arrangement import labelled
+from wmlab.analysis.figures.canvas import (
+    REFERENCE_LINE,
+    ReportFigure,
+    colour,
+    curve,
+    legend,
+    panels,
+    plain,
+    wrapped_panels,
+)
+from wmlab.core.description import Measure
+from wmlab.core.result import Columns
+from wmlab.core.sequences import Demonstrates
+from wmlab.inspection.decoding import Decodable, evenly_spaced_steps
+from wmlab.inspection.looking import FOLDS, decoding_rows, recorder_of
+from wmlab.inspection.watched_trials import (
+    TARGET_LABEL,
+    demonstration_for,
+    label_by_trial,
+    trials_of_members,
+    watching_rng,
+)
+from wmlab.running.trained_networks import StoredNetwork
+
+_DECODED_STEPS = 20
+_MOST_STATES = 4
+_TABLE = "cross_temporal"
+
+
+@dataclass(frozen=True)
+class RememberedLabel:
+    """A label, with the trials on which it is decoded from the members of one condition."""
+
+    name: str
+    inputs: np.ndarray
+    decodable: Decodable
+
+    @classmethod
+    def of(cls, members: Sequence[StoredNetwork], name: str | None, count: int) -> Self:
+        """Draw `count` trials for the named label. By default it is the task's `remembered`, or else the target."""
+        parts = members[0].parts
+        name = name or getattr(parts.task, "remembered", None) or TARGET_LABEL
+        if name == TARGET_LABEL and isinstance(parts.task, Demonstrates):
+            demonstration = demonstration_for(members[0], count)
+            inputs, values = demonstration.inputs, demonstration.targets
+        else:
+            watched = trials_of_members(members, count)
+            inputs, values = watched.inputs, label_by_trial(watched, name)
+        return cls(name, inputs, Decodable.of(values, None, FOLDS, watching_rng(parts)))
+
+    def decoded_from(self, member: StoredNetwork) -> Columns:
+        """Return the member's rows of cross-temporal decoding from each of its first few states, with its noise."""
+        recorder = recorder_of(member, self.inputs, noise=True)
+        steps = evenly_spaced_steps(self.inputs.shape[1], _DECODED_STEPS)
+        states = recorder.state_names()[:_MOST_STATES]
+        activity = recorder.record_each(states, steps)
+        tables = [
+            pd.DataFrame(decoding_rows(activity[state], steps, self.decodable)).assign(state=state) for state in states
+        ]
+        return dict(pd.concat(tables).assign(label=self.name).items())
+
+
+def memory_figures(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
+    """Draw how well each state holds the label at each step, and how well a decoder carries over to other steps."""
+    if decoded := [condition for condition in conditions if condition.has(_TABLE)]:
+        yield _states_figure(decoded)
+        yield _cross_temporal_figure(decoded)
+
+
+def _states_figure(conditions: Sequence[Condition]) -> ReportFigure:
+    """Draw each state's score at the step of fitting, with a panel for each condition."""
+    figure, all_axes = wrapped_panels(len(conditions), width=4.4, height=3.2)
+    states = list(dict.fromkeys(state for condition in conditions for state in condition.table(_TABLE)["state"]))
+    drawn_rows = []
+    for axes, condition in zip(all_axes, conditions, strict=True):
+        table = condition.table(_TABLE)
+        at_same_step = table[table["train_step"] == table["test_step"]].rename(columns={"test_step": "step"})
+        for state, rows in at_same_step.groupby("state", sort=False):
+            scores = rows.set_index("step", append=True)["score"].unstack()
+            sample = condition.sample(Measure("score", bounds=(None, 1)), scores)
+            drawn = curve(axes, sample, color=colour(states.index(state), len(states)), label=plain(str(state)))
+            drawn_rows.append((condition, drawn.assign(state=state)))
+        axes.axhline(table["chance"].iloc[0], label="chance", **REFERENCE_LINE)
+        axes.set(xlabel="Step", ylabel=plain(_score_title(table)), ylim=(-0.1, 1.05))
+        axes.set_title(plain(condition.name), fontsize=10)
+    legend(figure)
+    caption = (
+        "A linear decoder for each state and step, cross-validated, with any noise that the networks were trained "
+        "with. Means, 95% intervals and members."
+    )
+    return ReportFigure("states", "Which state holds the memory", caption, figure, labelled(drawn_rows))
+
+
+def _cross_temporal_figure(conditions: Sequence[Condition]) -> ReportFigure:
+    """Draw the members' mean score at each step of fitting and of testing, for each condition and state."""
+    most_states = max(condition.table(_TABLE)["state"].nunique() for condition in conditions)
+    figure, grid = panels(len(conditions), most_states, width=3.2, height=2.7)
+    drawn_rows = []
+    for panel_row, condition in zip(grid, conditions, strict=True):
+        table = condition.table(_TABLE)
+        places = ["label", "measure", "state", "train_step", "test_step"]
+        means = table.groupby(places, sort=False, as_index=False)[["score", "chance"]].mean()
+        for axes, (state, rows) in zip(panel_row, means.groupby("state", sort=False), strict=False):
+            mesh = _draw_scores(axes, rows)
+            axes.set_title(plain(str(state)), fontsize=10)
+        for spare_axes in panel_row[means["state"].nunique() :]:
+            spare_axes.set_axis_off()
+        panel_row[0].set_ylabel(f"{plain(condition.name, 24)}\nStep of fitting")
+        figure.colorbar(mesh, ax=list(panel_row), label=plain(_score_title(table), 24))
+        drawn_rows.append((condition, means))
+    caption = (
+        "A decoder is fitted at one step, and tested at every step on other trials. A square is a code that stays the "
+        "same, and a diagonal is one that changes. Means over members; the darkest colour is chance or below."
+    )
+    return ReportFigure(_TABLE, "Decoding across time", caption, figure, labelled(drawn_rows))
+
+
+def _draw_scores(axes: Axes, rows: pd.DataFrame) -> QuadMesh:
+    """Draw one state's scores as a heat map, from chance to 1."""
+    scores = rows.pivot(index="train_step", columns="test_step", values="score")
+    axes.set(xlabel="Step of testing")
+    return axes.pcolormesh(scores.columns, scores.index, scores, vmin=rows["chance"].iloc[0], vmax=1, rasterized=True)
+
+
+def _score_title(table: pd.DataFrame) -> str:
+    """Name the score, as in "Decoding of sample (balanced accuracy)"."""
+    return f"Decoding of {table['label'].iloc[0]} ({table['measure'].iloc[0]})"

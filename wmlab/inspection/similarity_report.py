@@ -1,0 +1,81 @@
+"""The sentences and the figure in which `wmlab inspect` says which networks resemble which."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from wmlab.analysis.conditions import Condition
+from wmlab.analysis.figures.canvas import PALE, ReportFigure, panels, plain
+from wmlab.analysis.phrases import p_text
+from wmlab.analysis.summary import number, with_interval
+from wmlab.inspection import relabelling
+from wmlab.inspection.comparing import Similarities
+from wmlab.inspection.similarity import METHODS
+
+_FEWEST_TWINS = 6  # fewer pairs of twins have so few relabellings that no corrected p can be below 0.05
+
+
+def similarity_sentences(similarities: Similarities, tests: pd.DataFrame) -> list[str]:
+    """Say of each test whether a condition's members resemble each other more than they resemble the other's."""
+    title = METHODS[similarities.method].title
+    sentences = [_sentence_on_test(test, title) for test in tests.itertuples()]
+    for condition in similarities.conditions:
+        places = similarities.counted(condition)
+        if condition.name not in set(tests["a"]) and len(places) >= relabelling.FEWEST_MEMBERS:
+            within = relabelling.mean_within(similarities.matrix[np.ix_(places, places)])
+            sentences.append(f"Among {len(places)} members of {condition.name}, {title} is {with_interval(*within)}.")
+        if len(places) and not condition.counts["learned"]:
+            sentences.append(f"No member of {condition.name} learned, so its figures are of networks that fail.")
+    return sentences
+
+
+def similarity_figure(similarities: Similarities, name: str) -> ReportFigure:
+    """Draw the similarity of every two members as a matrix, with the members in the order of their conditions."""
+    title = METHODS[similarities.method].title
+    figure, grid = panels(1, 1, width=5.6, height=4.2)
+    axes = grid[0, 0]
+    axes.set_facecolor(PALE)
+    image = axes.imshow(similarities.matrix, interpolation="nearest")
+    figure.colorbar(image, ax=axes, label=title)
+    _mark_conditions(axes, similarities.conditions, np.bincount(similarities.condition_indices))
+    caption = (
+        f"{title} between the hidden units of every two members, on the same trials. Grey pairs are left out: a member "
+        "with itself, or with its twin in another condition, which has the same random numbers and training trials."
+    )
+    return ReportFigure(name, "Which networks resemble which", caption, figure, similarities.pairs())
+
+
+def _sentence_on_test(test: Any, title: str) -> str:
+    """Word one row of the table of `resemblance`."""
+    if np.isnan(test.p):
+        return (
+            f"Whether members of {test.a} resemble each other more than they resemble those of {test.b} is not tested: "
+            f"they have {test.members_a} and {test.members_b} members that count, and each needs "
+            f"{relabelling.FEWEST_MEMBERS}."
+        )
+    verdict = "resemble" if test.closer_within else "do not clearly resemble"
+    sentence = (
+        f"Members of {test.a} {verdict} each other more than they resemble those of {test.b}: {title} is "
+        f"{number(test.within)} against {number(test.between)}, a gap of "
+        f"{with_interval(test.gap, test.low, test.high)} ({test.members_a} and {test.members_b} members, "
+        f"{p_text(test.p_holm)})."
+    )
+    if not test.closer_within and min(test.members_a, test.members_b) < _FEWEST_TWINS:
+        sentence += f" It takes about {_FEWEST_TWINS} members in each to show even a large gap."
+    return sentence
+
+
+def _mark_conditions(axes: Axes, conditions: Sequence[Condition], sizes: np.ndarray) -> None:
+    """Name each condition's block of rows and of columns, and draw lines between the blocks."""
+    ends = np.cumsum(sizes) - 0.5
+    centres = ends - sizes / 2
+    names = [plain(condition.name, 22) for condition in conditions]
+    axes.set_xticks(centres, names, rotation=90 if len(names) > 2 else 0)
+    axes.set_yticks(centres, names)
+    axes.tick_params(length=0)
+    for end in ends[:-1]:
+        axes.axhline(end, color="white", linewidth=1.5)
+        axes.axvline(end, color="white", linewidth=1.5)
