@@ -38,7 +38,8 @@ _ADDED: dict[str, Config] = {
     },
     "wmlab.tasks.sequences.n_back.NBack": {"cues": 0},
     "wmlab.tasks.sequences.ax_cpt.AxCpt": {"ay_rate": None, "bx_rate": None, "by_rate": None, "no_go_rate": 0.0},
-    "wmlab.models.networks.model.RecurrentModel": {"noise": 0.0},
+    "wmlab.models.networks.model.RecurrentModel": {"noise": 0.0, "layers": 1, "rank": None, "activity_cost": 0.0},
+    "wmlab.models.networks.model.RateModel": {"layers": 1, "rank": None, "activity_cost": 0.0},
     "wmlab.models.networks.training_config.TrainingConfig": {
         "init_from": None,
         "weight_decay": None,
