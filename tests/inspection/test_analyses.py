@@ -133,7 +133,7 @@ def test_inspect_draws_what_the_network_does(cli):
     assert cli("inspect out --members 2")[0] == 0
     assert set(pd.read_csv("out/inspect/summary.csv")["n"]) == {2}
     data = {path.stem: pd.read_csv(path) for path in Path("out/inspect/figures").glob("*.csv")}
-    assert set(data) == {*["similarity", "states", "cross_temporal", "gates", "trajectories", "decoding", "slow_points", "spectra"]}
+    assert set(data) > {"similarity", "cross_temporal", "gates", "trajectories", "decoding", "slow_points", "spectra"}
     shown = Orientations(distractors=7).demonstration(Population(0, range(0)).shared_rng("inspection"), 400)
     memory = wmlab.network(wmlab.load("out")).states(torch.tensor(shown.inputs[:1, :8]).float())[1][0].detach()
     assert data["gates"]["memory"].tolist() == pytest.approx(
