@@ -13,6 +13,7 @@ import psutil
 
 import wmlab
 from wmlab.api.sweeps import run_folder
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.protocols.load_probe import describe_load_probe
 from wmlab.store.folder import SweepFolder
 from wmlab.store.jobs import JobResult
@@ -73,7 +74,7 @@ def job(mse, failed=0, status="not_learned", chance=1000.0, **labels):
         choices={"task": "t", "experiment": "e"},
         config={"seed": labels.get("seed", 0), "model": labels},
         tables={"members": members, "probe": probe},
-        description=describe_load_probe("mse", 1),
+        description=describe_load_probe(SQUARED_ERROR, 1),
     )
 
 

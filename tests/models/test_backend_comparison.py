@@ -122,7 +122,7 @@ class Exploding:
 def difference(cell, seed, noise=0.0):
     shape, rng = Shape(64, 2, 1, SQUARED_ERROR), np.random.default_rng(seed)
     model = RecurrentModel(30, noise, gating=cell)
-    comparison = BackendComparison(model.layout(shape), "mse", noise, model._traces, model.initial(shape, rng))
+    comparison = BackendComparison(model.layout(shape), noise, model._traces, model.initial(shape, rng))
     trials = Trials(0.1 * rng.normal(size=(10, 64, 2)), rng.random(10))
     return comparison.difference(trials) or comparison.difference(made_up_trials(shape))
 

@@ -1,6 +1,7 @@
 """The two backends against each other, against torch's own LSTM and optimisers, and against hand-worked values."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -23,7 +24,6 @@ from wmlab.testing import check_cell
 OPERATORS = ("multiply", "subtract")
 CELLS = [GatedCell(*options) for options in product(OPERATORS, OPERATORS, ("tanh", "sigmoid"), ("gated", "fixed"))]
 SUB = GatedCell("subtract", "subtract", "sigmoid", init="fan_in")
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
 def engines(shape, hidden, cell, members=1, **config):
@@ -101,24 +101,34 @@ def test_mult_is_torchs_lstm():
 
 
 @pytest.mark.parametrize("clip", [None, 0.05])
-@pytest.mark.parametrize("optimizer", ["adam", "rmsprop"])
-def test_both_backends_step_as_torchs_optimisers_do(optimizer, clip):
-    shape, trials = Shape(6, 2, 1, SQUARED_ERROR), random_trials(Shape(6, 2, 1, SQUARED_ERROR), 100)
-    both = engines(shape, 5, SUB, optimizer=optimizer, clip=clip, batch_size=15)
+@pytest.mark.parametrize(
+    ("settings", "make_optimizer"),
+    [
+        ({}, torch.optim.Adam),
+        ({"weight_decay": 0.3}, partial(torch.optim.Adam, weight_decay=0.3)),
+        ({"optimizer": "adamw"}, torch.optim.AdamW),
+        ({"optimizer": "adamw", "weight_decay": 2.0}, partial(torch.optim.AdamW, weight_decay=2)),
+        ({"optimizer": "rmsprop"}, partial(torch.optim.RMSprop, momentum=0.9)),
+        ({"optimizer": "sgd", "weight_decay": 0.3}, partial(torch.optim.SGD, momentum=0.9, weight_decay=0.3)),
+    ],
+)
+def test_both_backends_step_as_torchs_optimisers_do(settings, make_optimizer, clip):
+    shape = Shape(6, 2, 1, SQUARED_ERROR)
+    trials = random_trials(shape, 100)
+    both = engines(shape, 5, SUB, clip=clip, batch_size=15, **settings)
     flat = both[1].flat.clone().requires_grad_()
-    theirs = (
-        torch.optim.Adam([flat], 0.003) if optimizer == "adam" else torch.optim.RMSprop([flat], 0.003, momentum=0.9)
-    )
-    for start in range(0, 100, 15):
+    theirs = make_optimizer([flat])
+    rates = np.linspace(0.004, 0.001, 7)
+    for start, lr in zip(range(0, 100, 15), rates, strict=True):
         batch = trials[start : start + 15]
-        flat.grad = both[1].gradient(flat, *(torch.tensor(a[None]) for a in (batch.inputs, batch.targets, batch.mask)))[
-            1
-        ]
+        tensors = [torch.tensor(array[None]) for array in (batch.inputs, batch.targets, batch.mask)]
+        _, flat.grad = both[1].gradient(flat, *tensors)
         torch.nn.utils.clip_grad_norm_([flat], clip or np.inf)
+        theirs.param_groups[0]["lr"] = lr
         theirs.step()
     for engine in both:
-        engine.learn([0], lambda _: trials[:45], np.array([0.003]), 0)
-        engine.learn([0], lambda _: trials[45:], np.array([0.003]), 3)
+        engine.learn([0], lambda _: trials[:45], rates[None, :3], 0)
+        engine.learn([0], lambda _: trials[45:], rates[None, 3:], 3)
         np.testing.assert_allclose(engine.flat, flat.detach(), atol=2e-5)
 
 
@@ -177,18 +187,3 @@ def test_the_faster_engine_is_picked(monkeypatch):
     slow, quick = engines(shape, 3, SUB)
     monkeypatch.setattr("wmlab.models.networks.backends.time", type("Clock", (), {"perf_counter": clock.__next__}))
     assert fastest([lambda: slow, lambda: quick], shape) is quick
-
-
-@needs_cuda
-def test_cuda_agrees_with_the_cpu_and_never_synchronises():
-    shape = Shape(20, 2, 1, SQUARED_ERROR)
-    fused, gpu = engines(shape, 20, SUB, members=4, batch_size=10)
-    arguments = range(4), lambda _: random_trials(shape, 50), np.full(4, 0.003), 0
-    fused.learn(*arguments)
-    gpu.to("cuda")
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        gpu.learn(*arguments)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    np.testing.assert_allclose(gpu.flat.cpu(), fused.flat, atol=1e-3)

@@ -12,6 +12,7 @@ from wmlab.analysis.samples import Sample
 from wmlab.analysis.statistics import Estimate, contrast
 from wmlab.config.planner import Planner
 from wmlab.core.description import Description, Measure, StudyFigure
+from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.protocols.load_probe import describe_load_probe
 from wmlab.reporting.results import Results
 from wmlab.store.jobs import JobResult
@@ -121,7 +122,7 @@ def three_members(status=("ok", "ok", "ok"), description=None, **tables):
     tables = {"members": members} | {name: pd.DataFrame(columns) for name, columns in tables.items()}
     config, description = (
         {"seed": 0, "task": {"rules": 3}, "train": {"epochs": 50}},
-        description or describe_load_probe("mse", 1),
+        description or describe_load_probe(SQUARED_ERROR, 1),
     )
     return Condition({}, [JobResult(labels={}, choices={}, config=config, tables=tables, description=description)])
 

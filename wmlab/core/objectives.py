@@ -89,8 +89,11 @@ class Objective(ABC):
 
     def best_constant_score(self, targets: np.ndarray, outputs: int) -> float:
         """Return the score of the best constant answer to these targets, which estimates a task's `chance`."""
-        constant = np.broadcast_to(self._best_constant(targets, outputs), (len(targets), outputs))
-        return float(self.metrics(constant, targets)[self.score_name].mean())
+        return float(self.metrics(self.best_constant_answers(targets, outputs), targets)[self.score_name].mean())
+
+    def best_constant_answers(self, targets: np.ndarray, outputs: int) -> np.ndarray:
+        """Return the outputs of the best constant answer, in a row for each target."""
+        return np.broadcast_to(self._best_constant(targets, outputs), (len(targets), outputs))
 
     def problem_with_targets(self, targets: np.ndarray, outputs: int) -> str | None:
         """Describe why a network could not learn from these finite targets, or return None if it could."""
@@ -249,9 +252,14 @@ class Head(NamedTuple):
         """The number of values in one of this head's targets."""
         return self.objective.target_width(self.outputs)
 
+    @property
+    def end_of_outputs(self) -> int:
+        """The index after that of this head's last output."""
+        return self.first_output + self.outputs
+
     def select(self, outputs: Any, targets: Any) -> tuple[Any, Any]:
         """Return this head's columns of a whole network's outputs and targets."""
-        return outputs[:, self.first_output : self.first_output + self.outputs], targets[:, 1 : 1 + self.target_width]
+        return outputs[:, self.first_output : self.end_of_outputs], targets[:, 1 : 1 + self.target_width]
 
 
 @dataclass(frozen=True)

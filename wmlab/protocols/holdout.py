@@ -17,10 +17,12 @@ from wmlab.core.result import Result
 from wmlab.core.sequences import Dataset, Examples, Shape, Trials
 from wmlab.core.settings import Settings, Share, require
 from wmlab.protocols.closed_forms import refuse_closed_form
+from wmlab.protocols.loss_checks import require_sound_loss
 from wmlab.protocols.outcome import describe_outcomes, member_records
 from wmlab.protocols.test_set import TestSet, trial_table_bytes, with_trial_table
 from wmlab.protocols.trial_sources import cache_latest
 
+_CHECKED_EXAMPLES = 500  # on which a loss of the task's own is tried out
 _ORDER_BYTES_PER_EXAMPLE = 16  # a member holds the order of the examples for two passes over them
 
 
@@ -43,6 +45,9 @@ class Holdout(Settings, Protocol):
             raise SettingError(
                 "protocol.validation_share", f"leaves none of {len(examples)} examples to train on. Lower it."
             )
+        require_sound_loss([task], examples.take(np.arange(0, len(examples), 1 + len(examples) // _CHECKED_EXAMPLES)))
+        if objective_of(task).as_error(task.chance) <= 0:
+            raise SettingError("task", "`chance` must leave an error above 0, as `learned_below` is a share of that.")
         shape = Shape.of(task)._replace(examples=len(examples) - validation_size)
         cost = model.cost(shape, len(test_examples) * task.steps).with_member_bytes(
             _ORDER_BYTES_PER_EXAMPLE * len(examples)

@@ -9,7 +9,7 @@ import numpy as np
 from wmlab.core.authorship import is_built_in
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import TEST, NoiseAddress
-from wmlab.core.objectives import Objective
+from wmlab.core.objectives import LossAlone, Objective
 from wmlab.core.population import Population
 from wmlab.core.scoring import Scores
 from wmlab.core.sequences import (
@@ -22,6 +22,7 @@ from wmlab.core.sequences import (
     verified_sample,
 )
 from wmlab.protocols.levels import Mixture
+from wmlab.protocols.loss_checks import require_sound_loss
 from wmlab.protocols.repeatability import sample_size
 from wmlab.protocols.test_set import Tables, TestSet
 
@@ -66,6 +67,7 @@ def require_sound_task(mixture: Mixture) -> tuple[float, int]:
     wanted_trials = _TRIALS_OF_USERS_TASK if is_users_task else _TRIALS_OF_BUILT_IN_TASK
     count = sample_size(mixture, wanted_trials, MOST_TRIAL_VALUES)
     trials = mixture.sample(np.random.default_rng(0), count)
+    require_sound_loss(mixture.tasks, trials)
     if is_users_task and count >= _ENOUGH_ANSWERS:
         _require_plausible_chance(mixture, trials)
     if is_users_task and isinstance(task, ScoresItsAnswers | Tabulates):
@@ -101,7 +103,9 @@ def _require_plausible_chance(mixture: Mixture, trials: Trials) -> None:
         raise SettingError(
             "task", f"in {task_name}, `mask` is never true, so no answer is ever due. Set it where an answer is scored."
         )
-    if trials.mask.sum() < _ENOUGH_ANSWERS:
+    if not trials.loss_weights().any():
+        raise SettingError("task", f"in {task_name}, `weights` is 0 for every answer, so nothing would be learned.")
+    if trials.mask.sum() < _ENOUGH_ANSWERS or isinstance(mixture.objective, LossAlone):
         return
     measured_score = best_constant_score(trials, mixture)
     stated_score = mixture.chance

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from wmlab.core.objectives import Objective
+from wmlab.core.objectives import SQUARED_ERROR, Objective
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
 from wmlab.models.networks.fused.engine import FusedEngine
@@ -38,9 +38,7 @@ def made_up_trials(shape: Shape) -> Trials:
     inputs[0] = 0
     inputs[1] = inputs[1] == inputs[1].max(axis=1, keepdims=True)
     inputs[2] = inputs[2] > 0
-    if shape.objective.classifies:
-        return Trials(inputs, rng.integers(shape.outputs, size=size))
-    return Trials(inputs, rng.random((*size, shape.outputs)))
+    return Trials(inputs, np.zeros((*size, 1)))
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,6 @@ class BackendComparison:
     """
 
     layout: Layout
-    objective: Objective
     noise: float
     traces: Traces
     flat: np.ndarray  # The network's weights.
@@ -59,6 +56,9 @@ class BackendComparison:
     def difference(self, trials: Trials) -> str:
         """Return "outputs" or "gradients" if those differ by more than rounding explains, and otherwise ""."""
         steps = int(np.clip(_MAX_WEIGHTS_TIMES_STEPS // self.layout.size, _MIN_STEPS, _MAX_STEPS))
+        # Only the cell is in doubt, so made-up targets stand in for those of a loss that may not be compiled.
+        targets = np.random.default_rng(0).random((*trials.mask.shape, self.layout.outputs))
+        trials = Trials(trials.inputs, targets, trials.mask)
         with one_thread(), torch.inference_mode(False):
             return self._lasting_difference(_last_steps(trials, steps))
 
@@ -93,7 +93,7 @@ class BackendComparison:
         self, flat: np.ndarray
     ) -> tuple[Layout, Objective, TrainingConfig, np.ndarray, Population, float]:
         """Return the arguments that make an engine for a single member with these weights."""
-        return self.layout, self.objective, TrainingConfig(), flat[None], Population(0, range(1)), self.noise
+        return self.layout, SQUARED_ERROR, TrainingConfig(), flat[None], Population(0, range(1)), self.noise
 
     def _as_responses(self, outputs: list[np.ndarray], gradient: np.ndarray) -> Responses:
         """Name the arrays to compare. The gradient is split by kind of weight, so that each has a scale of its own."""

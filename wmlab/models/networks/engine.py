@@ -19,6 +19,8 @@ from wmlab.models.networks.layout import ON_TORCH, Layout
 from wmlab.models.networks.training_config import TrainingConfig
 
 TrialsOfRow = Callable[[int], Trials]  # A function that gives the training trials of the member in a row.
+# A function from a batch's outputs, (sequences, scored steps, outputs), to its loss and the loss's derivative by them.
+Differentiate = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 class Engine(torch.nn.Module, ABC):
@@ -64,7 +66,31 @@ class Engine(torch.nn.Module, ABC):
     def learn(self, rows: Sequence[int], trials: TrialsOfRow, lr: np.ndarray, steps_taken: int) -> torch.Tensor:
         """Take one optimiser step for each batch of each row's trials, and return the losses: (all members, batches).
 
-        `lr` holds the learning rates of all members. `steps_taken` counts the optimiser steps before these.
+        `lr` holds the learning rates of all members, as (members,) or (members, batches). `steps_taken` counts the
+        optimiser steps before these.
+        """
+
+    @abstractmethod
+    def learn_from(
+        self,
+        row: int,
+        inputs: np.ndarray,
+        differentiate: Differentiate,
+        lr: float,
+        steps_taken: int,
+        states: np.ndarray | None = None,
+        scored_steps: int | None = None,
+    ) -> float:
+        """Take one optimiser step of one member on a loss that the caller computes, and return that loss.
+
+        Args:
+            row: The member's row.
+            inputs: One batch, (sequences, steps, features).
+            differentiate: Gives the loss and its derivative. It must not run this engine. Penalties are added here.
+            lr: The learning rate.
+            steps_taken: The number of optimiser steps before this one, which also addresses any noise.
+            states: The states to start from, (sequences, state size), if not the cell's initial ones.
+            scored_steps: The number of last steps whose outputs the loss takes. By default it takes all.
         """
 
     @abstractmethod
@@ -96,6 +122,10 @@ class Engine(torch.nn.Module, ABC):
     def parameter_count(self) -> int:
         """The number of one member's weights that training can change."""
         return int((self.layout.trainable() & used_weights(self.layout)).sum())
+
+    def rates_by_batch(self, lr: np.ndarray, batch_count: int) -> np.ndarray:
+        """Return the learning rates that `learn` was given as (members, batches)."""
+        return np.array(np.broadcast_to(lr.reshape(len(lr), -1), (len(lr), batch_count)), float, order="C")
 
     def state_noise_sd(self, row: int) -> np.ndarray | None:
         """Return the size of the model's and an intervention's noise together, (state size,), or None for no noise."""

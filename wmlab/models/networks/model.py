@@ -218,7 +218,7 @@ class CellModel(Settings, ABC):
         if not self._can_fuse or self._asks_for_gpu:
             return ""
         flat = self.initial(shape, np.random.default_rng(0))
-        comparison = BackendComparison(self.layout(shape), shape.objective, self.state_noise, self._traces, flat)
+        comparison = BackendComparison(self.layout(shape), self.state_noise, self._traces, flat)
         if shape not in self._differences:
             self._differences[shape] = comparison.difference(made_up_trials(shape))
         if draw_real_trials and not self._differences[shape]:

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from wmlab.core.objectives import Objective
+from wmlab.models.networks.cuda_graphs import constant_like
 from wmlab.models.networks.derivatives import forget_direction, reads_grad_mode
 from wmlab.models.networks.layout import CELL_PREFIX, by_layer, layer_prefix, recurrent_matrix
 from wmlab.models.networks.wiring import Wiring
@@ -31,7 +30,7 @@ class Disturbance(NamedTuple):
         intact: 0 for a silenced unit, and 1 for any other: (members, 1, layers × hidden).
     """
 
-    draw_normal: Callable[[int, int], Tensor] | None = None
+    draw_normal: Callable[[int, int], Tensor | Sequence[Tensor]] | None = None
     noise_sd: Tensor | None = None
     intact: Tensor | None = None
 
@@ -88,7 +87,8 @@ def stacked_states(
     trials = inputs.shape[1]
     layers = _stacked_layers(wiring, weights, disturbance)
     if start is None:
-        initial = inputs.new_tensor(wiring.initial_states(hidden))[:, None, None].repeat(1, members, trials, 1).unbind()
+        initial_by_unit = constant_like(inputs, wiring.initial_states(hidden))
+        initial = initial_by_unit[:, None, None].repeat(1, members, trials, 1).unbind()
         states = tuple(state for layer in layers for state in layer.lesioned(initial))
     else:
         states = start.split(hidden, dim=-1)
@@ -132,20 +132,6 @@ def _affine(matrix: Tensor, bias: Tensor, values: Tensor) -> Tensor:
 def read_out(weights: dict[str, Tensor], h: Tensor) -> Tensor:
     """Return the outputs, (members, rows, outputs), for read-out states h of shape (members, rows, hidden)."""
     return _affine(weights["readout"], weights["readout_bias"], h)
-
-
-def stacked_loss(objective: Objective, outputs: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
-    """Return each member's mean loss over the steps where an answer is due.
-
-    `outputs` is (members, trials, steps, outputs). `mask` is (members, trials, steps), and true at those steps.
-    """
-    targets = targets.where(mask[..., None], 0)
-    if not objective.classifies:
-        losses = (outputs - targets).square().mean(dim=3)
-    else:
-        losses = -functional.log_softmax(outputs, dim=3).gather(3, targets.long())[..., 0]
-    answers = mask.sum(dim=(1, 2)).clamp(min=1)
-    return (losses * mask).sum(dim=(1, 2)) / answers
 
 
 class RecurrentLayer(nn.Module):

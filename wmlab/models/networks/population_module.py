@@ -81,8 +81,10 @@ class PopulationModule(lightning.LightningModule):
             return schedule.data_of(row, self.data).train(members[row], first_trial, trial_count)
 
         steps_taken = schedule.epoch * self.batches_per_epoch + start // self.config.batch_size
+        steps = steps_taken + np.arange(math.ceil(trial_count / self.config.batch_size))
+        rates = np.outer(schedule.lr, self.config.rate_shares(steps, self.config.epochs * self.batches_per_epoch))
         for _, rows in schedule.rows_by_stage(self.data):
-            losses = self.engine.learn(rows, trials_of_row, schedule.lr, steps_taken)
+            losses = self.engine.learn(rows, trials_of_row, rates, steps_taken)
             self.loss_sums[:, :epochs] += losses.double().view(len(members), epochs, -1).sum(dim=2)
         schedule.end_block(block)
         self.population.checkpoint.save_if_due(self.snapshot)

@@ -130,8 +130,12 @@ class Wiring:
 
     def constants_like(self, state: Tensor) -> dict[str, Tensor]:
         """Return the cell's fixed constants by name, each (1, 1, hidden), in this state's precision and device."""
+        from wmlab.models.networks.cuda_graphs import constant_like
+
         constants = declarations.unit_values(self.cell, "unit_constants", self.constants, state.shape[-1])
-        return {name: state.new_tensor(row[None, None]) for name, row in zip(self.constants, constants, strict=True)}
+        return {
+            name: constant_like(state, row[None, None]) for name, row in zip(self.constants, constants, strict=True)
+        }
 
     def by_layer(self, states: Sequence[Tensor]) -> list[Sequence[Tensor]]:
         """Cut all of a network's states, of which the first layer's come first, into those of each layer."""

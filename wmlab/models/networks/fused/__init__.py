@@ -3,6 +3,7 @@
 `tracing` turns a cell's `step` and its derivative into a list of the `operations`, by way of `decompositions` and
 `graphs`. `sweeps` orders that list, and `compiler` turns it into machine code.
 
-`forward` and `backward` call that code at each step, on the arrays of a `workspace`. `kernels`
-joins them with the `optimizer`, and `engine` spreads the kernels over threads.
+`forward` and `backward` call that code at each step, on the arrays of a `workspace`. `kernels` joins them with the
+`loss` and the `optimizer`, and `engine` spreads the kernels over threads. A loss that Python computes takes the kernels
+of `given_derivatives`.
 """

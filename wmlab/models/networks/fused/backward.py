@@ -1,6 +1,4 @@
-"""The compiled loss, and backpropagation through time."""
-
-import math
+"""Compiled backpropagation through time."""
 
 import numpy as np
 
@@ -18,46 +16,6 @@ from wmlab.models.networks.fused.workspace import (
     source_count,
 )
 from wmlab.models.networks.layout import SHARD_ROWS
-
-_LOWEST_LOGIT = -30.0  # A logit counts as at most this far below the largest, so that no derivative is denormal.
-
-
-@subroutine
-def differentiate_loss(spec: NetworkSpec, outputs: np.ndarray, targets: np.ndarray, mask: np.ndarray) -> float:
-    """Return a shard's loss, summed over its answers, and overwrite each output with the derivative of that sum.
-
-    `outputs` is (scored step, sequence, output). `mask` is (sequence, scored step), and true where an answer is due.
-    """
-    loss = 0.0
-    for row in range(len(mask)):
-        for step in range(mask.shape[1]):
-            y = outputs[step, row]
-            if not mask[row, step]:
-                clear(y)
-            elif spec.classifies:
-                loss += _differentiate_cross_entropy(y, int(targets[row, step, 0]))
-            else:
-                for k in range(len(y)):
-                    error = y[k] - targets[row, step, k]
-                    loss += error * error / len(y)
-                    y[k] = 2 * error / len(y)
-    return loss
-
-
-@inline
-def _differentiate_cross_entropy(logits: np.ndarray, label: int) -> float:
-    """Return the cross-entropy of one answer, and overwrite the logits with its derivative."""
-    largest = logits[0]
-    for k in range(len(logits)):
-        largest = max(largest, logits[k])
-    margin = largest - logits[label]
-    partition = 0.0
-    for k in range(len(logits)):
-        logits[k] = math.exp(max(logits[k] - largest, _LOWEST_LOGIT))
-        partition += logits[k]
-    for k in range(len(logits)):
-        logits[k] = logits[k] / partition - (k == label)
-    return margin + math.log(partition)
 
 
 @subroutine

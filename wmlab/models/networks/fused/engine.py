@@ -13,17 +13,19 @@ import torch
 from wmlab.core.networks import TEST, NoiseAddress
 from wmlab.core.sequences import Trials
 from wmlab.kernels.simd import padded
-from wmlab.models.networks.engine import Engine, TrialsOfRow
-from wmlab.models.networks.fused import kernels
+from wmlab.models.networks.engine import Differentiate, Engine, TrialsOfRow
+from wmlab.models.networks.fused import given_derivatives, kernels
+from wmlab.models.networks.fused.loss import LossSpec
 from wmlab.models.networks.fused.optimizer import OptimizerRule
 from wmlab.models.networks.fused.tracing import Traces
 from wmlab.models.networks.fused.workspace import ShardDisturbance, Workspace, WorkspacePlan
 from wmlab.models.networks.layout import SHARD_ROWS, shard_count
-from wmlab.models.networks.training_config import ADAM_DECAYS, EPSILON, NORM_EPSILON, RMSPROP_DECAY
+from wmlab.models.networks.losses import differentiator, penalises_weights, penalty_gradient
 
 _FLOPS_WORTH_A_THREAD = 2e7  # Less work than this is done sooner than another thread wakes up.
 _FLOPS_PER_WEIGHT = 6  # At each step of a sequence, a weight is in one multiply-add forward and two backward.
 _PREDICTION_SLOTS = 2  # Without a backward pass, the tape needs only the present step and the next.
+_NO_STATES = np.zeros((0, 0), np.float32)
 
 
 class FusedEngine(Engine):
@@ -42,20 +44,54 @@ class FusedEngine(Engine):
         first_block = trials(rows[0])
         batch_count = math.ceil(len(first_block) / self.config.batch_size)
         losses = np.zeros((len(self.flat), batch_count), np.float32)
+        rates = self.rates_by_batch(lr, batch_count)
+        has_torch_loss = self.objective.uses_task_loss or penalises_weights(self.layout)
+        learn_block = self._learn_with_torch_loss if has_torch_loss else self._learn_on_one_thread
 
         def block_of(row: int) -> Trials:
             return first_block if row == rows[0] else trials(row)
 
         def learn_alone(row: int) -> None:
-            self._learn_on_one_thread(row, block_of(row), lr[row], steps_taken, losses[row])
+            learn_block(row, block_of(row), rates[row], steps_taken, losses[row])
 
         alone_count = len(rows)
-        if self._is_worth_sharing(first_block):
+        if self._is_worth_sharing(first_block) and not has_torch_loss:
             alone_count -= len(rows) % self.population.threads
         self.population.map(learn_alone, rows[:alone_count])
         if shared_blocks := {row: block_of(row) for row in rows[alone_count:]}:
-            self._learn_on_all_threads(shared_blocks, lr, steps_taken, losses)
+            self._learn_on_all_threads(shared_blocks, rates, steps_taken, losses)
         return torch.from_numpy(losses)
+
+    def learn_from(
+        self,
+        row: int,
+        inputs: np.ndarray,
+        differentiate: Differentiate,
+        lr: float,
+        steps_taken: int,
+        states: np.ndarray | None = None,
+        scored_steps: int | None = None,
+    ) -> float:
+        """Take one optimiser step of one member on a loss that the caller computes, and return that loss."""
+        sequences, steps, _ = inputs.shape
+        spec = self.training_plan.spec
+        workspace = self.workspace(self.training_plan, steps + 1)
+        flat, moments = self.flat.numpy()[row], self.moments.numpy()[row]
+        start = _NO_STATES if states is None else np.ascontiguousarray(states, np.float32)
+        batch = np.ascontiguousarray(inputs, np.float32), start, self.disturbance(row, ("training", steps_taken))
+        outputs = np.empty((sequences, scored_steps or steps, self.layout.outputs), np.float32)
+        given_derivatives.run_batch(spec, workspace, flat, *batch, outputs)
+
+        loss, derivatives = differentiate(outputs)
+        outputs[:] = derivatives  # The kernel checks no bounds, so it gets an array of the right shape.
+        has_penalty = penalises_weights(self.layout)
+        gradients = np.zeros((shard_count(sequences) + has_penalty, padded(len(flat))), np.float32)
+        if has_penalty:
+            gradients[-1, : len(flat)] = penalty_gradient(self.layout, self.flat[row])
+        given_derivatives.descend_from(
+            spec, self._rule, workspace, flat, moments, *batch, outputs, gradients, float(lr), steps_taken + 1
+        )
+        return loss
 
     def predict(self, rows: Sequence[int], trials: Sequence[Trials], stream: NoiseAddress = TEST) -> list[np.ndarray]:
         """Return each row's outputs on its trials: (trials, scored steps, outputs)."""
@@ -104,15 +140,32 @@ class FusedEngine(Engine):
     def gradient(self, row: int, batch: Trials) -> tuple[float, np.ndarray]:
         """Return a member's mean loss on the batch, and the gradient that its first step of training would take."""
         gradients, losses = self._differentiate_on_all_threads({row: batch}, steps_taken=0)[row]
-        answers = max(batch.mask.sum(), 1)
-        gradient_sum = gradients.sum(axis=0)[: self.layout.size]
-        return losses.sum() / answers, gradient_sum * self.layout.trainable() / answers
+        divisor = kernels.total_weight(batch.loss_weights())
+        gradient = gradients.sum(axis=0)[: self.layout.size] / divisor
+        if penalises_weights(self.layout):
+            gradient += penalty_gradient(self.layout, self.flat[row]).numpy()
+        return losses.sum() / divisor, gradient * self.layout.trainable()
 
-    def _learn_on_one_thread(self, row: int, block: Trials, lr: float, steps_taken: int, losses: np.ndarray) -> None:
+    def _learn_with_torch_loss(
+        self, row: int, block: Trials, rates: np.ndarray, steps_taken: int, losses: np.ndarray
+    ) -> None:
+        """Train one member on a block of batches with a loss that torch differentiates, and fill in `losses`."""
+        batch_size = self.config.batch_size
+        arrays = _arrays_of(block)
+        for index, lr in enumerate(rates):
+            inputs, targets, weights = (array[index * batch_size : (index + 1) * batch_size] for array in arrays)
+            differentiate = differentiator(self.objective, targets, weights)
+            step = steps_taken + index
+            losses[index] = self.learn_from(row, inputs, differentiate, lr, step, scored_steps=block.scored_steps)
+
+    def _learn_on_one_thread(
+        self, row: int, block: Trials, rates: np.ndarray, steps_taken: int, losses: np.ndarray
+    ) -> None:
         """Train one member on a block of batches, and write each batch's loss to `losses`."""
         batch_size = self.config.batch_size
         kernels.learn(
             self.training_plan.spec,
+            self._loss_spec,
             self._rule,
             self.workspace(self.training_plan, block.inputs.shape[1] + 1),
             self.flat.numpy()[row],
@@ -121,13 +174,13 @@ class FusedEngine(Engine):
             self.disturbance(row, ("training", steps_taken)),
             batch_size,
             self._allocate_shard_sums(min(batch_size, len(block))),
-            lr,
+            rates,
             steps_taken,
             losses,
         )
 
     def _learn_on_all_threads(
-        self, blocks: dict[int, Trials], lr: np.ndarray, steps_taken: int, losses: np.ndarray
+        self, blocks: dict[int, Trials], rates: np.ndarray, steps_taken: int, losses: np.ndarray
     ) -> None:
         """Train a few members batch by batch, with the threads sharing each batch. Fill their rows of `losses`."""
         flat, moments = self.flat.numpy(), self.moments.numpy()
@@ -137,8 +190,9 @@ class FusedEngine(Engine):
             sums_by_row = self._differentiate_on_all_threads(batches, steps_taken + index)
             step = steps_taken + index + 1
             for row, shard_sums in sums_by_row.items():
+                divisor = kernels.total_weight(batches[row].loss_weights())
                 losses[row, index] = kernels.update(
-                    self._rule, flat[row], moments[row], *shard_sums, batches[row].mask, lr[row], step
+                    self._rule, flat[row], moments[row], *shard_sums, divisor, rates[row, index], step
                 )
 
     def _differentiate_on_all_threads(
@@ -154,10 +208,13 @@ class FusedEngine(Engine):
             row, shards = piece
             sequences = _arrays_of(batches[row][_sequences_of(shards)])
             disturbance = self.disturbance(row, ("training", steps_taken), shards.start)
-            gain = kernels.activity_gain(plan.spec, self._rule, _arrays_of(batches[row]))
+            divisor = kernels.total_weight(batches[row].loss_weights())
+            gain = kernels.activity_gain(plan.spec, self._rule, batches[row].inputs, divisor)
             gradients, losses = (sums[shards.start : shards.stop] for sums in sums_by_row[row])
             workspace = self.workspace(plan, steps + 1)
-            kernels.differentiate(plan.spec, workspace, flat[row], sequences, disturbance, gain, gradients, losses)
+            kernels.differentiate(
+                plan.spec, self._loss_spec, workspace, flat[row], sequences, disturbance, gain, gradients, losses
+            )
 
         self.population.map(differentiate_piece, self._pieces_for_threads(list(batches), shard_count(batch_size)))
         return sums_by_row
@@ -200,36 +257,26 @@ class FusedEngine(Engine):
     @cached_property
     def training_plan(self) -> WorkspacePlan:
         """The sizes of a workspace, with the cell compiled as it is trained."""
-        return WorkspacePlan.of(self.layout, self.traces.training, classifies=self.objective.classifies)
+        return WorkspacePlan.of(self.layout, self.traces.training)
 
     @cached_property
     def testing_plan(self) -> WorkspacePlan:
         """The sizes of a workspace, with the cell compiled as it is tested."""
-        return WorkspacePlan.of(self.layout, self.traces.testing, classifies=self.objective.classifies)
+        return WorkspacePlan.of(self.layout, self.traces.testing)
 
     @cached_property
     def _rule(self) -> OptimizerRule:
         """The training config and the weights' bounds, as the kernels take them."""
-        is_adam = self.config.optimizer == "adam"
-        mean_decay, square_decay = ADAM_DECAYS if is_adam else (self.config.momentum, RMSPROP_DECAY)
-        bounds = self.layout.bounds()
-        if not np.isfinite(bounds).any():
-            bounds = bounds[:, :0].copy()
-        return OptimizerRule(
-            is_adam=is_adam,
-            mean_decay=mean_decay,
-            square_decay=square_decay,
-            epsilon=EPSILON,
-            clip=self.config.clip or np.inf,
-            norm_epsilon=NORM_EPSILON,
-            activity_cost=self.layout.wiring.activity_cost,
-            bounds=bounds,
-        )
+        return OptimizerRule.of(self.config, self.layout.wiring.activity_cost, self.layout.bounds())
+
+    @cached_property
+    def _loss_spec(self) -> LossSpec:
+        return LossSpec.of(self.objective, self.layout.outputs)
 
 
 def _arrays_of(trials: Trials) -> kernels.Batch:
     """Return the trials as the tuple that the kernels take."""
-    return trials.inputs, trials.targets, trials.mask
+    return trials.inputs, trials.targets, trials.loss_weights()
 
 
 def _padded_units(values: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:

@@ -6,13 +6,14 @@ A batch is taken in *shards* of a fixed number of sequences. A kernel gets the `
 import numpy as np
 
 from wmlab.kernels.jit import inline, kernel
-from wmlab.models.networks.fused.backward import backward, differentiate_loss
+from wmlab.models.networks.fused.backward import backward
 from wmlab.models.networks.fused.forward import advance, forward, set_initial_states
+from wmlab.models.networks.fused.loss import LossSpec, differentiate_loss
 from wmlab.models.networks.fused.optimizer import OptimizerRule, descend
 from wmlab.models.networks.fused.workspace import NetworkSpec, ShardDisturbance, Workspace, disturbance_at, pack, unpack
 from wmlab.models.networks.layout import SHARD_ROWS
 
-Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # The inputs, targets and mask of some trials.
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # Some trials' inputs, targets and weights in the loss.
 ShardSums = tuple[np.ndarray, np.ndarray]  # Each shard's gradient, (shard, weight), and its loss, (shard,).
 
 
@@ -61,6 +62,7 @@ def sum_states(
 @kernel
 def differentiate(
     spec: NetworkSpec,
+    loss_spec: LossSpec,
     workspace: Workspace,
     flat: np.ndarray,
     batch: Batch,
@@ -73,33 +75,46 @@ def differentiate(
 
     `gain` is the batch's `activity_gain`. The cost on activity enters the gradients, but not the losses.
     """
-    inputs, targets, mask = batch
+    inputs, targets, loss_weights = batch
     weights, tape, deltas = workspace
-    scored_steps = mask.shape[1]
+    scored_steps = loss_weights.shape[1]
     pack(spec, flat, weights)
     for shard in range(_shard_count(len(inputs))):
         start = shard * SHARD_ROWS
         stop = min(start + SHARD_ROWS, len(inputs))
         shard_disturbance = disturbance_at(disturbance, 0, shard)
         forward(spec, weights, tape, inputs[start:stop], shard_disturbance, deltas.outputs, scored_steps)
-        losses[shard] = differentiate_loss(spec, deltas.outputs, targets[start:stop], mask[start:stop])
+        losses[shard] = differentiate_loss(loss_spec, deltas.outputs, targets[start:stop], loss_weights[start:stop])
         backward(spec, workspace, stop - start, inputs.shape[1], scored_steps, gain)
         unpack(spec, deltas.weights, gradients[shard])
 
 
 @inline
-def activity_gain(spec: NetworkSpec, rule: OptimizerRule, batch: Batch) -> float:
+def activity_gain(spec: NetworkSpec, rule: OptimizerRule, inputs: np.ndarray, divisor: float) -> float:
     """Return the factor by which an activity h gives the derivative of the cost on activity.
 
-    The cost is on the mean of h² over all sequences, steps and units. `update` divides the whole gradient by the
-    number of answers, so the factor is multiplied by that number here.
+    The cost is on the mean of h² over all sequences, steps and units. The whole gradient is later divided by
+    `divisor`, so the factor is multiplied by it here.
     """
-    inputs, _, mask = batch
-    if not rule.activity_cost:
-        return 0.0
-    answers = max(mask.sum(), 1)
     activity_count = len(inputs) * inputs.shape[1] * spec.hidden
-    return 2 * rule.activity_cost * answers / activity_count
+    return 2 * rule.activity_cost * divisor / activity_count
+
+
+@kernel
+def total_weight(loss_weights: np.ndarray) -> float:
+    """Return what a batch's summed loss is divided by: the sum of its answers' weights, or 1 if none counts."""
+    total = 0.0
+    for weight in loss_weights.flat:
+        total += weight
+    return total if total > 0 else 1.0
+
+
+@inline
+def add_up_shards(gradients: np.ndarray, shards: int) -> None:
+    """Add up the first `shards` rows in the first. The order is fixed, whichever threads filled them."""
+    for shard in range(1, shards):
+        for i in range(gradients.shape[1]):
+            gradients[0, i] += gradients[shard, i]
 
 
 @kernel
@@ -109,30 +124,20 @@ def update(
     moments: np.ndarray,
     gradients: np.ndarray,
     losses: np.ndarray,
-    mask: np.ndarray,
+    divisor: float,
     lr: float,
     step: int,
 ) -> float:
-    """Take one optimiser step on the gradients of a batch's shards, and return the batch's mean loss.
-
-    The shards are added in a fixed order, so the result does not depend on which threads computed them.
-    """
-    loss = losses[0]
-    for shard in range(1, len(losses)):
-        loss += losses[shard]
-        for i in range(len(flat)):
-            gradients[0, i] += gradients[shard, i]
-    answers = 0
-    for is_due in mask.flat:
-        answers += is_due
-    answers = max(answers, 1)
-    descend(rule, flat, moments, gradients[0], answers, lr, step)
-    return loss / answers
+    """Take one optimiser step on the gradients of a batch's shards, and return the batch's mean loss."""
+    add_up_shards(gradients, len(losses))
+    descend(rule, flat, moments, gradients[0], divisor, lr, step)
+    return losses.sum() / divisor
 
 
 @kernel
 def learn(
     spec: NetworkSpec,
+    loss_spec: LossSpec,
     rule: OptimizerRule,
     workspace: Workspace,
     flat: np.ndarray,
@@ -141,26 +146,27 @@ def learn(
     disturbance: ShardDisturbance,
     batch_size: int,
     shard_sums: ShardSums,
-    lr: float,
+    rates: np.ndarray,
     steps_taken: int,
     batch_losses: np.ndarray,
 ) -> None:
     """Take one optimiser step for each batch in a block of trials, and write each mean loss to `batch_losses`.
 
-    `shard_sums` is scratch space for one batch.
+    `rates` has each batch's learning rate. `shard_sums` is scratch space for one batch.
     """
-    inputs, targets, mask = block
+    inputs, targets, loss_weights = block
     gradients, losses = shard_sums
     for index in range(len(batch_losses)):
         start = index * batch_size
         stop = min(start + batch_size, len(inputs))
-        batch_mask = mask[start:stop]
-        batch = inputs[start:stop], targets[start:stop], batch_mask
-        gain = activity_gain(spec, rule, batch)
-        differentiate(spec, workspace, flat, batch, disturbance_at(disturbance, index, 0), gain, gradients, losses)
+        batch = inputs[start:stop], targets[start:stop], loss_weights[start:stop]
+        divisor = total_weight(loss_weights[start:stop])
+        gain = activity_gain(spec, rule, inputs[start:stop], divisor)
+        batch_disturbance = disturbance_at(disturbance, index, 0)
+        differentiate(spec, loss_spec, workspace, flat, batch, batch_disturbance, gain, gradients, losses)
         shard_losses = losses[: _shard_count(stop - start)]
         step = steps_taken + index + 1
-        batch_losses[index] = update(rule, flat, moments, gradients, shard_losses, batch_mask, lr, step)
+        batch_losses[index] = update(rule, flat, moments, gradients, shard_losses, divisor, rates[index], step)
 
 
 @inline

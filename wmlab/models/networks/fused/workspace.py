@@ -39,7 +39,6 @@ class NetworkSpec(NamedTuple):
     fed_back: int  # This and the next two are the indices of the states that have these roles.
     read_out: int
     penalised: int
-    classifies: bool  # The loss is the cross-entropy, and not the squared error.
     step_forward: int  # This and the next are the addresses of the compiled cell's functions.
     step_back: int
     blocks: np.ndarray  # A row for each block of `hidden` pre-activations: (its gate, has R h, has W x + b).
@@ -116,7 +115,7 @@ class WorkspacePlan(NamedTuple):
     saved: int  # The tape keeps this many values for each unit and step.
 
     @classmethod
-    def of(cls, layout: Layout, trace: Trace, classifies: bool) -> Self:
+    def of(cls, layout: Layout, trace: Trace) -> Self:
         """Work out the sizes for a network, and compile its cell."""
         wiring = layout.wiring
         blocks = _preactivation_blocks(wiring)
@@ -140,7 +139,6 @@ class WorkspacePlan(NamedTuple):
             fed_back=wiring.fed_back,
             read_out=wiring.read_out,
             penalised=wiring.penalised,
-            classifies=classifies,
             step_forward=cell.forward,
             step_back=cell.backward,
             blocks=blocks,
