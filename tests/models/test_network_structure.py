@@ -1,13 +1,17 @@
 """Initial states, constants, the roles of states, masks, layers and rank, on both backends and in `Network`."""
 
+import doctest
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wmlab import testing
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import Intervention
 from wmlab.core.objectives import SQUARED_ERROR
@@ -299,3 +303,15 @@ def test_bad_declarations_are_refused_before_any_work(cell, message):
 def test_settings_that_make_no_sense_are_refused(make, message):
     with pytest.raises(SettingError, match=message):
         make()
+
+
+@pytest.mark.slow
+def test_the_cells_of_the_manual_run(without_reports):
+    page = (ROOT / "docs/cells.md").read_text(encoding="utf-8")
+    names = {"__name__": "manual"}
+    for source in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(source, names)
+    testing.check_cell(names["Leaky"]())
+    testing.check_cell(names["Tiring"]())
+    failed, attempted = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(page, names, "cells", None, 0))
+    assert attempted > failed == 0

@@ -37,12 +37,12 @@ _comparison_lock = threading.Lock()  # Members that learn online are made on man
 class CellModel(Settings, ABC):
     """A network of recurrent layers of one cell, and a linear readout."""
 
-    hidden: Count = 50  # the number of units
-    noise: NonNegative = 0.0  # the standard deviation of noise on every state at each step, in training and tests
+    hidden: Count = 50  # the number of units in a layer
+    noise: NonNegative = 0.0  # the standard deviation of noise in the units at each step, in training and tests
     train: TrainingConfig = field(default_factory=TrainingConfig)
     backend: Literal["auto", "fused", "torch"] = "auto"
     device: Device = "cpu"
-    layers: Annotated[Count, Field(le=_MAX_LAYERS)] = field(default=1, kw_only=True)  # each has `hidden` units
+    layers: Annotated[Count, Field(le=_MAX_LAYERS)] = field(default=1, kw_only=True)  # the number of recurrent layers
     rank: Count | None = field(default=None, kw_only=True)  # the rank of the recurrent weights, or null for no limit
     activity_cost: NonNegative = field(default=0.0, kw_only=True)  # the loss gains this times the mean squared activity
 
@@ -333,9 +333,9 @@ class RateModel(CellModel):
 class PlasticModel(CellModel):
     """The model `stsp`, a network of rate units with short-term synaptic plasticity (Masse et al. 2019)."""
 
-    hidden: Count = 100  # the number of units
-    noise: NonNegative = 0.2  # the standard deviation of noise on the rates at each step, in training and tests
-    activity_cost: NonNegative = field(default=0.02, kw_only=True)  # the loss gains this times the mean squared rate
+    hidden: Count = 100
+    noise: NonNegative = 0.2
+    activity_cost: NonNegative = field(default=0.02, kw_only=True)
     step_ms: Annotated[Positive, Field(le=UNIT_TIME_CONSTANT_MS)] = 10.0  # the length of a step, in milliseconds
     excitatory: Share = 0.8  # the share of excitatory units
 
