@@ -17,6 +17,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from wmlab.analysis.figures import log_ticks
 from wmlab.analysis.samples import Sample
 from wmlab.analysis.statistics import Estimate
 from wmlab.core.description import Measure
@@ -69,11 +70,12 @@ class ReportFigure:
     figure: Figure
     data: pd.DataFrame  # the numbers that were drawn
 
+    def __post_init__(self) -> None:
+        log_ticks.write_plainly(self.figure)
+
     def rendered(self, suffix: str, dpi: int = 200) -> bytes:
         """Return the content of the figure's file in a format such as `png` or `pdf`."""
-        content = _render(self.figure, suffix, dpi)
-        self.figure.set_layout_engine("none")  # the layout is found once, for all formats
-        return content
+        return _render(self.figure, suffix, dpi, fixes_layout=True)
 
 
 def panels(
@@ -304,10 +306,18 @@ def make_room(axes: Axes, x: Any, y: Any) -> None:
     axes.update_datalim(np.column_stack([np.tile(x, 2), below_and_above]))
 
 
-def _render(figure: Figure, suffix: str, dpi: int) -> bytes:
-    """Return the content of the figure's file. A PDF gets TrueType fonts, as journals refuse those of Type 3."""
+def _render(figure: Figure, suffix: str, dpi: int, fixes_layout: bool = False) -> bytes:
+    """Return the content of the figure's file. A PDF gets TrueType fonts, as journals refuse those of Type 3.
+
+    With `fixes_layout`, the layout is found once for all formats. Matplotlib would draw each format twice for it.
+    """
     output = io.BytesIO()
     with rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Data has no positive values|Glyph")
+        layout_engine = figure.get_layout_engine()
+        if fixes_layout and layout_engine:
+            figure.set_dpi(dpi)
+            layout_engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(output, format=suffix, dpi=dpi)
     return output.getvalue()
