@@ -154,24 +154,25 @@ def _test_mean(gaps: np.ndarray, alpha: float) -> tuple[float, float, float]:
 
     Gaps that are all the same have no variance to divide by, and get the exact sign test.
     """
-    from scipy import stats
-
     mean = gaps.mean()
     if np.ptp(gaps) <= _SMALLEST * abs(mean):
         p = 2 * 0.5 ** len(gaps) if mean else 1
         end = mean if p < alpha or not mean else np.nan
         return end, end, p
-    test = stats.ttest_1samp(gaps, 0)
-    low, high = test.confidence_interval(1 - alpha)
-    return low, high, test.pvalue
+    margin, p = _t_test(mean, gaps.std(ddof=1) / np.sqrt(len(gaps)), len(gaps) - 1, alpha)
+    return mean - margin, mean + margin, p
+
+
+def _t_test(effect: float, standard_error: float, degrees_of_freedom: float, alpha: float) -> tuple[float, float]:
+    """Return the margin of an effect's interval on either side, and the two-sided p of its t."""
+    margin = special.stdtrit(degrees_of_freedom, 1 - alpha / 2) * standard_error
+    return margin, 2 * special.stdtr(degrees_of_freedom, -abs(effect) / standard_error)
 
 
 def _test_changes(gaps: np.ndarray, alpha: float) -> tuple[float, float, float]:
     """Run McNemar's exact test on gaps of −1, 0 and 1. Return the ends of Bonett and Price's (2012) interval, and p."""
-    from scipy import stats
-
     rises, falls = int((gaps > 0).sum()), int((gaps < 0).sum())
-    p = stats.binomtest(rises, rises + falls).pvalue if rises + falls else 1
+    p = min(2 * special.bdtr(min(rises, falls), rises + falls, 0.5), 1)
     n = len(gaps) + 2  # the interval adds one rise and one fall
     centre = (rises - falls) / n
     margin = special.ndtri(1 - alpha / 2) * np.sqrt(((rises + falls + 2) / n - centre**2) / n)
@@ -180,15 +181,12 @@ def _test_changes(gaps: np.ndarray, alpha: float) -> tuple[float, float, float]:
 
 def _compare_means(x: np.ndarray, y: np.ndarray, alpha: float) -> tuple[float, float, float]:
     """Run Welch's (1947) test. Return its interval's margins below and above the difference, and p."""
-    from scipy import stats
-
     if np.ptp(x) == np.ptp(y) == 0:
         return _compare_constants(x, y, alpha)
     u, v = x.var(ddof=1) / len(x), y.var(ddof=1) / len(y)  # the variances of the two means
     degrees_of_freedom = 1 / ((u / (u + v)) ** 2 / (len(x) - 1) + (v / (u + v)) ** 2 / (len(y) - 1))
-    margin = special.stdtrit(degrees_of_freedom, 1 - alpha / 2) * np.sqrt(u + v)
-    test = stats.ttest_ind_from_stats(x.mean(), x.std(ddof=1), len(x), y.mean(), y.std(ddof=1), len(y), equal_var=False)
-    return margin, margin, test.pvalue
+    margin, p = _t_test(x.mean() - y.mean(), np.sqrt(u + v), degrees_of_freedom, alpha)
+    return margin, margin, p
 
 
 def _compare_constants(x: np.ndarray, y: np.ndarray, alpha: float) -> tuple[float, float, float]:

@@ -25,8 +25,18 @@ HOW_TO_READ_MEANS = (
 def summarize(conditions: Sequence[Condition]) -> pd.DataFrame:
     """Return the table of `summary.csv`, which has a row for each condition, measure and probe level."""
     rows = [
+        labels_as_columns(condition.labels | condition.tuned) | row
+        for condition in conditions
+        for row in summary_rows(condition)
+    ]
+    keys = dict.fromkeys(key for condition in conditions for key in condition.labels | condition.tuned)
+    return keys_first(pd.DataFrame(rows), list(keys))
+
+
+def summary_rows(condition: Condition) -> list[dict[str, Any]]:
+    """Return one condition's rows of the summary, without its labels."""
+    return [
         {
-            **labels_as_columns(condition.labels | condition.tuned),
             **metric.as_columns(),
             **estimate_as_columns(sample.estimate()),
             "average": "geometric" if sample.measure.scale == "log" else "arithmetic",
@@ -36,11 +46,8 @@ def summarize(conditions: Sequence[Condition]) -> pd.DataFrame:
             "note": sample.note,
             "chance": np.nan if sample.chance is None else sample.chance,
         }
-        for condition in conditions
         for metric, sample in condition.samples.items()
     ]
-    keys = dict.fromkeys(key for condition in conditions for key in condition.labels | condition.tuned)
-    return keys_first(pd.DataFrame(rows), list(keys))
 
 
 def leading_measures(conditions: Sequence[Condition]) -> list[Measure]:

@@ -74,6 +74,8 @@ class Results:
         """The jobs, pooled by their settings."""
         if self._section_of_workflow and self._section_of_workflow.has_means:
             return self._section_of_workflow.conditions
+        if len(self.sections) == 1 and keys_of(self.sections[0].jobs) == self.keys:
+            return self.sections[0].conditions  # these are the same, and have found their samples only once
         return conditions_of(self.jobs, self.names)
 
     def table(self, name: str) -> pd.DataFrame:

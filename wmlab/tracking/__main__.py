@@ -7,10 +7,14 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wmlab.core.errors import UserError
-from wmlab.store.folder import SweepFolder
+from wmlab.core.shutdown import collect_rarely
 from wmlab.tracking.environment import without_secrets
+
+if TYPE_CHECKING:
+    from wmlab.store.folder import SweepFolder
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5  # after a pass that failed
@@ -18,7 +22,7 @@ _LONGEST_MESSAGE = 600  # characters
 _LOGIN_REFUSALS = ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED")
 _LOGIN_VARIABLES = "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD or MLFLOW_TRACKING_TOKEN"
 # Compiled libraries that a pass would otherwise load on first use.
-_LATE_IMPORTS = ("matplotlib.backends.backend_agg", "pyarrow.dataset", "pyarrow.parquet", "scipy.stats")
+_LATE_IMPORTS = ("matplotlib.backends.backend_agg", "pyarrow.dataset", "pyarrow.parquet")
 
 
 def main(path: str, kind: str, mode: str) -> None:
@@ -26,6 +30,7 @@ def main(path: str, kind: str, mode: str) -> None:
 
     `kind` is "local" or "server". The `mode` "once" makes one pass, and "follow" makes passes until the driver is gone.
     """
+    collect_rarely()
     pipe_to_driver = sys.stdout.fileno()
     sys.stdout = sys.stderr  # only `tell_driver` may write to the pipe
 
@@ -35,6 +40,7 @@ def main(path: str, kind: str, mode: str) -> None:
 
     # On Windows, loading SciPy's libraries hangs while another thread reads stdin (numpy/numpy#24290).
     # So all imports come before the thread that watches the driver.
+    from wmlab.store.folder import SweepFolder
     from wmlab.tracking.mirror import Mirror
 
     folder = SweepFolder(path)
@@ -60,7 +66,7 @@ def main(path: str, kind: str, mode: str) -> None:
         driver_gone.wait(_POLL_SECONDS if mirror else _RETRY_SECONDS)
 
 
-def _import_what_passes_need(folder: SweepFolder) -> None:
+def _import_what_passes_need(folder: "SweepFolder") -> None:
     """Import the compiled libraries and the workflows that a pass would otherwise import on first use."""
     from wmlab.reporting.workflow import workflow_named, workflows_of
 

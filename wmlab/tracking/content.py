@@ -14,7 +14,7 @@ from wmlab.analysis.conditions import Condition
 from wmlab.analysis.figures import report_figures
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.spreadsheet import csv_bytes
-from wmlab.analysis.summary import estimate_as_columns, headline_levels, mean_text, summarize
+from wmlab.analysis.summary import estimate_as_columns, headline_levels, mean_text, summary_rows
 from wmlab.core.description import Curve
 from wmlab.reporting.page import FIGURES
 from wmlab.reporting.workflow import Point, workflow_named, workflows_of
@@ -154,7 +154,7 @@ def _table_files(condition: Condition) -> dict[str, bytes]:
 
 def _summary(condition: Condition) -> pd.DataFrame:
     """Return the summary table of one condition, without columns for its labels."""
-    return summarize([Condition({}, condition.jobs)])
+    return pd.DataFrame(summary_rows(condition))
 
 
 def _probe_points(condition: Condition) -> Iterator[Point]:

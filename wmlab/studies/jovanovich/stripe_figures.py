@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
-from scipy.optimize import linear_sum_assignment
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.figures.arrangement import labelled, left_out, membership_caption
@@ -138,6 +137,8 @@ def _number_stripes_by_role(stores: np.ndarray) -> np.ndarray:
     `stores` has the shape (stripes, roles), and says whether the stripe's input gate opens for the role. A stripe that
     opens for fewer roles is the better match. Stripes that are matched to no role come last.
     """
+    from scipy.optimize import linear_sum_assignment  # slow to import, and every report imports this module
+
     stripes = len(stores)
     specificity = stores.T / np.maximum(stores.sum(axis=1), 1)
     _, matched_stripes = linear_sum_assignment(specificity, maximize=True)
