@@ -14,21 +14,22 @@ from timing import best_of, print_machine, seconds
 
 import wmlab
 
-TRIALS = 1_000_000
+PEOPLE = 500
 TRIALS_OF_A_PERSON = 2000
 LARGEST_SET = 6
 
 
-def made_up_trials(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
-    """Return a million trials of continuous report and of change detection, by the task's name."""
-    set_sizes = rng.choice([1, 2, 4, LARGEST_SET], TRIALS)
-    design = {"id": np.arange(TRIALS) // TRIALS_OF_A_PERSON, "delay": rng.choice([1, 4], TRIALS), "set_size": set_sizes}
-    targets = rng.uniform(0, 360, TRIALS)
-    colours = {"target": targets, "response": (targets + rng.normal(0, 20, TRIALS)) % 360}
+def made_up_trials(rng: np.random.Generator, people: int = PEOPLE) -> dict[str, pd.DataFrame]:
+    """Return these people's trials of continuous report and of change detection, by the task's name."""
+    count = people * TRIALS_OF_A_PERSON
+    set_sizes = rng.choice([1, 2, 4, LARGEST_SET], count)
+    design = {"id": np.arange(count) // TRIALS_OF_A_PERSON, "delay": rng.choice([1, 4], count), "set_size": set_sizes}
+    targets = rng.uniform(0, 360, count)
+    colours = {"target": targets, "response": (targets + rng.normal(0, 20, count)) % 360}
     for number in range(1, LARGEST_SET):
-        colours[f"non_target_{number}"] = np.where(set_sizes > number, rng.uniform(0, 360, TRIALS), np.nan)
-    changes = rng.integers(2, size=TRIALS)
-    decisions = {"target": changes, "response": np.where(rng.random(TRIALS) < 0.8, changes, 1 - changes)}
+        colours[f"non_target_{number}"] = np.where(set_sizes > number, rng.uniform(0, 360, count), np.nan)
+    changes = rng.integers(2, size=count)
+    decisions = {"target": changes, "response": np.where(rng.random(count) < 0.8, changes, 1 - changes)}
     return {
         "continuous_report": pd.DataFrame(design | colours).round(2),
         "change_detection": pd.DataFrame(design | decisions),
