@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from wmlab.analysis.by_task import describe_each_task, scores_by_task
 from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.effect_wording import describe_effects
@@ -32,6 +33,7 @@ def answer(
     findings = _describe_sole_condition(conditions[0]) if len(conditions) == 1 else _describe_contrasts(comparisons)
     return [
         *describe_effects(effects),
+        *describe_each_task(conditions, comparisons),
         *findings,
         *describe_pairing(comparisons),
         *_describe_worse_than_chance(conditions, comparisons),
@@ -69,8 +71,9 @@ def _describe_sole_condition(condition: Condition) -> Iterator[str]:
         for metric, sample in condition.samples.items()
         if sample.measure.headline and np.isfinite(sample.mean)
     }
+    scores_of_tasks = scores_by_task(condition).values()  # these have sentences of their own
     for metric, sample in headlines.items():
-        if not metric.probe:
+        if not metric.probe and metric not in scores_of_tasks:
             yield f"{sample.label} is {_mean_in_words(sample)}."
     probed = [metric for metric, sample in headlines.items() if metric.probe and sample.measure.better]
     levels = [metric for metric in probed if metric.metric == probed[0].metric and not headlines[metric].note]

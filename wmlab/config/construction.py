@@ -80,7 +80,7 @@ def _build_arguments(key: str, settings: Config, target: Any, parameters: _Param
     for name, value in settings.items():
         if name not in named and not is_variadic:
             raise SettingError(f"{key}.{name}", f"no such key. {suggest(name, named)}")
-        if names_a_class(value):
+        if names_a_class(value) or is_object_node(value):
             arguments[name], filled[name] = build(f"{key}.{name}", value)
         else:
             arguments[name] = _checked_argument(f"{key}.{name}", value, target, named.get(name))

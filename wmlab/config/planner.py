@@ -11,6 +11,7 @@ from wmlab.config.objects import pickled
 from wmlab.config.overrides import Axes, Axis
 from wmlab.config.parts import Parts, assemble
 from wmlab.config.resolution import Draft, Resolver
+from wmlab.config.several_tasks import axes_of_named_tasks
 from wmlab.config.sharding import jobs_of
 from wmlab.config.validation import require_task_keys_to_matter, trial_run, with_advice
 from wmlab.core.command_text import command
@@ -23,7 +24,7 @@ from wmlab.store import sources
 from wmlab.store.folder import MANIFEST, SweepFolder
 from wmlab.store.identity import MEMBER_SELECTION_KEYS, canonical, condition_labels, identity
 from wmlab.store.job_files import PROVENANCE
-from wmlab.store.jobs import PARTS, Config, Job, JobConfig, describe, runs_in_process
+from wmlab.store.jobs import PARTS, Config, Job, JobConfig, as_label, describe, is_object_node, runs_in_process
 from wmlab.store.labels import with_labels, with_objects_named
 from wmlab.store.plans import Plan
 
@@ -60,7 +61,7 @@ class Planner:
                 folders.append(primary.parent)
                 self.import_dirs.append(str(primary.parent))
         self.loader = ConfigLoader(folders, primary) if folders or primary else built_in_loader()
-        self.resolver = Resolver(stored_choices)
+        self.resolver = Resolver(self.loader, stored_choices)
         sources.make_importable(self.import_dirs)
 
     def axes(self, texts: Sequence[str]) -> Axes:
@@ -84,7 +85,7 @@ class Planner:
         """Return the command to show for a sweep. An object cannot be written in one, so its name stands for it."""
         object_overrides = []
         for group, axis in object_axes(objects or {}).items():
-            names = [value if isinstance(value, str) else value["name"] for value in axis.values]
+            names = [value["name"] if is_object_node(value) else as_label(value) for value in axis.values]
             object_overrides.append(f"{group}={','.join(names)}")
         return command(verb, *self.options, *without_output(texts), *object_overrides)
 
@@ -216,7 +217,11 @@ def without_output(texts: Sequence[str]) -> list[str]:
 
 def object_axes(objects: dict[str, Any]) -> Axes:
     """Return an axis for each group whose parts were passed from Python."""
-    return {group: _object_axis(group, parts) for group, parts in objects.items()}
+    axes: Axes = {}
+    for group, parts in objects.items():
+        is_several_tasks = group == "task" and isinstance(parts, dict)
+        axes |= axes_of_named_tasks(parts) if is_several_tasks else {group: _object_axis(group, parts)}
+    return axes
 
 
 def _object_axis(group: str, part_or_parts: Any) -> Axis:

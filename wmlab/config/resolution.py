@@ -12,10 +12,11 @@ from omegaconf.errors import OmegaConfBaseException
 from wmlab.config.construction import FOR_THE_MODEL, constructor_of, defaults_of, import_target, names_a_class
 from wmlab.config.files import GROUPS
 from wmlab.config.grid import Point
-from wmlab.config.loader import REQUIRED
+from wmlab.config.loader import REQUIRED, ConfigLoader
 from wmlab.config.overrides import REMOVED
 from wmlab.config.parts import RunSettings
 from wmlab.config.routing import IgnoredKeys, does_not_apply, route_keys
+from wmlab.config.several_tasks import add_listed_tasks
 from wmlab.core.errors import SettingError, suggest
 from wmlab.store import sources
 from wmlab.store.jobs import PARTS, TARGET, Config, flattened, is_object_node
@@ -39,10 +40,12 @@ class Resolver:
     """The maker of a sweep's drafts, which keeps what they share: the user's imports and the interpolations' cache.
 
     Args:
+        loader: The loader of the files, from which a set of several tasks takes each task's keys.
         stored_choices: The options of a stored job that the sweep starts from, whose config itself names none.
     """
 
-    def __init__(self, stored_choices: dict[str, str]) -> None:
+    def __init__(self, loader: ConfigLoader, stored_choices: dict[str, str]) -> None:
+        self._loader = loader
         self._stored_choices = stored_choices
         self._files_by_name: dict[str, sources.Digests] = {}
         self._interpolation_cache: dict[str, Any] = {}  # shared, so that `${now:…}` is one moment for all jobs
@@ -55,6 +58,7 @@ class Resolver:
         object_nodes = {group: composed.config.get(group, {}) | node for group, node in objects.items()}
         config = copy.deepcopy(composed.config | object_nodes)
         ignored = _apply_values(config, point)
+        ignored |= add_listed_tasks(config, point, self._loader)
         choices = self._choices_of(point, objects, config)
         code: sources.Digests = {}
         for key, dotted_name in _code_references(config):
@@ -158,8 +162,8 @@ def _code_references(config: Config) -> Iterator[tuple[str, str]]:
         node = config.get(part)
         if not isinstance(node, dict):
             continue
-        if is_object_node(node):
-            for module in node["modules"]:
+        for object_node in filter(is_object_node, (node, *node.values())):
+            for module in object_node["modules"]:
                 yield part, module
         for key, value in flattened(node, f"{part}.").items():
             if key.endswith(TARGET):

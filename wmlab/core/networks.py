@@ -22,8 +22,8 @@ NoiseAddress = tuple[str, int]
 TEST: NoiseAddress = ("test", 0)
 # A function that draws a member's outputs for some trials, of shape (trials, scored steps, outputs).
 Responder = Callable[[Trials, np.random.Generator], np.ndarray]
-# A function that validates the members in some rows on a number of trials, and returns their losses and accuracies.
-Validator = Callable[["Answerers", int, Sequence[int]], tuple[np.ndarray, np.ndarray]]
+# A function that validates the members in some rows on a number of trials, and returns (loss and accuracy, row).
+Validator = Callable[["Answerers", int, Sequence[int]], np.ndarray]
 
 
 @dataclass(frozen=True)

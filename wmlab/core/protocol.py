@@ -9,6 +9,7 @@ from wmlab.core.population import Population
 from wmlab.core.sequences import SequenceTask, Shape
 
 if TYPE_CHECKING:
+    from wmlab.core.networks import TrainingData
     from wmlab.core.result import Result
 
 Rebuild = Callable[[str], Any]  # takes "task" or "model", and makes that part of the job again from its config
@@ -69,6 +70,10 @@ class Protocol(ABC):
     def sequence_tasks(self, task: Any, model: Any) -> list[SequenceTask]:
         """Return every form of the task that members are trained or tested on, if the task draws trials."""
         return []
+
+    def training_data(self, task: Any, population: Population) -> "TrainingData | None":
+        """Return what a network is fitted to, or None if under this protocol it learns online."""
+        return None
 
     def shape(self, task: Any) -> Shape:
         """Return the shape of the trials that a network is trained on."""

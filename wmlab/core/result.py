@@ -20,6 +20,9 @@ PROBE_FACTS = ("member", "probe", "level", "trained", "trained_from", "chance")
 # A member that has no finite value in any of these columns at some level of a probe has diverged there.
 PROBE_SCORES = ("mse", "accuracy", "loss")
 
+# The column of `members` by which a network of several tasks is tuned, as no task's score speaks for the others.
+MEAN_TASK_LOSS = "mean_task_loss"
+
 Columns = Mapping[str, Any]  # equally long arrays by name; a scalar stands for a constant column
 Record = Mapping[str, Columns]  # one member's rows, by table
 

@@ -54,28 +54,31 @@ class Holdout(Settings, Protocol):
         )
         return with_trial_table(cost, task, trial_table_bytes(shape, len(test_examples)), self.record_trials)
 
-    def run(self, task: Dataset, model: NetworkModel, population: Population) -> Result:
-        """Train and test every member. All members have the same validation set."""
-        examples, test_examples = task.load()
-        shuffled_rows = population.shared_rng("validation").permutation(len(examples))
-        validation_rows, training_rows = np.split(shuffled_rows, [self._validation_size(len(examples))])
+    def training_data(self, task: Dataset, population: Population) -> TrainingData:
+        """Return the training examples in each member's own order, and the validation set that all members share."""
+        examples, _ = task.load()
+        validation_rows, training_rows = self._split(len(examples), population)
         shape = Shape.of(task)._replace(examples=len(training_rows))
-
         training_source = _in_shuffled_passes(task, examples, training_rows, population)
         validation_source = _in_order(task, examples, validation_rows)
-        training = model.fit(TrainingData(shape, training_source, validation_source, len(validation_rows)), population)
+        return TrainingData(shape, training_source, validation_source, len(validation_rows))
+
+    def run(self, task: Dataset, model: NetworkModel, population: Population) -> Result:
+        """Train and test every member."""
+        data = self.training_data(task, population)
+        training = model.fit(data, population)
 
         population.progress(1, "testing")
+        test_source = data.validation
+        test_size = data.validation_size or 0
         if population.evaluate_on == "test":
-            test_rows = np.arange(len(test_examples))
-        else:
-            test_examples = examples
-            test_rows = validation_rows
-        test_source = _in_order(task, test_examples, test_rows)
-        test_set = TestSet(shape, test_source, len(test_rows), task, task, self.record_trials)
+            _, test_examples = task.load()
+            test_size = len(test_examples)
+            test_source = _in_order(task, test_examples, np.arange(test_size))
+        test_set = TestSet(data.shape, test_source, test_size, task, task, self.record_trials)
         scores, tables = test_set.run(training.networks)
 
-        objective = shape.objective
+        objective = data.shape.objective
         errors = objective.as_error(scores.metrics[objective.score_name])
         learned = errors < self.learned_below * objective.as_error(task.chance)
         records = member_records(training, scores, test_set, learned)
@@ -89,6 +92,11 @@ class Holdout(Settings, Protocol):
     def unused_with(self, task: Any, model: Any) -> dict[str, str]:
         """Return the keys that have no effect under this protocol, each with the reason."""
         return {"train.validation_size": "protocol.validation_share sets the validation set"}
+
+    def _split(self, example_count: int, population: Population) -> list[np.ndarray]:
+        """Return the rows of the examples that are held out for validation, and those that are trained on."""
+        shuffled_rows = population.shared_rng("validation").permutation(example_count)
+        return np.split(shuffled_rows, [self._validation_size(example_count)])
 
     def _validation_size(self, example_count: int) -> int:
         """Return how many of the training examples are held out for validation."""

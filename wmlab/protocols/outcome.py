@@ -21,10 +21,7 @@ LEARNING = Curve("learning", "epoch", ("accuracy", "validation_loss", "loss"), "
 def member_records(training: Training, scores: Scores, test_set: TestSet, learned: np.ndarray) -> list[dict[str, Any]]:
     """Return each member's rows of `members` and `learning`. `learned` says which members met the criterion."""
     chance = test_set.scorer.chance
-    objective = test_set.shape.objective
-    limit = objective.sane_loss_limit(chance, test_set.shape.outputs)
-    has_sane_loss = scores.metrics[objective.loss_name] < limit  # false for NaN too
-    diverged = training.diverged | ~has_sane_loss
+    diverged = training.diverged | ~has_sane_loss(scores, test_set)
     columns: dict[str, Any] = {
         "status": np.select([diverged, learned], [DIVERGED, OK], NOT_LEARNED),
         **score_columns(scores, test_set, training.networks.population),
@@ -37,6 +34,13 @@ def member_records(training: Training, scores: Scores, test_set: TestSet, learne
         {"members": {name: values[row] for name, values in columns.items()}, "learning": curve}
         for row, curve in enumerate(training.curves)
     ]
+
+
+def has_sane_loss(scores: Scores, test_set: TestSet) -> np.ndarray:
+    """Say of each member whether its test loss is finite, and not so large that it counts as diverged."""
+    objective = test_set.shape.objective
+    limit = objective.sane_loss_limit(test_set.scorer.chance, test_set.shape.outputs)
+    return scores.metrics[objective.loss_name] < limit  # false for NaN too
 
 
 def score_columns(scores: Scores, test_set: TestSet, population: Population) -> dict[str, np.ndarray]:

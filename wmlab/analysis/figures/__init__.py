@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from wmlab.analysis.conditions import Condition
-from wmlab.analysis.figures import curves, factorial, headline, heat_maps, overview, probes
+from wmlab.analysis.figures import by_task, curves, factorial, headline, heat_maps, overview, probes
 from wmlab.analysis.figures.canvas import ReportFigure
 from wmlab.core.description import Curve, Figure, HeatMap, Measure
 
@@ -23,6 +23,7 @@ def report_figures(conditions: Sequence[Condition], with_headline: bool = True) 
         yield from probes.draw(conditions)
     if with_headline:
         yield from headline.draw(conditions)
+    yield from by_task.draw(conditions)
     for figure, declaring_conditions in declared(conditions):
         if isinstance(figure, HeatMap):
             yield from heat_maps.draw(figure, declaring_conditions)

@@ -135,7 +135,7 @@ class Schedule:
         unmeasured = set()
         if not config.validation_trial_count(data):
             unmeasured |= set(_validation_names(data.task_validators))
-        if not data.shape.objective.classifies or data.task_validators:
+        if not data.shape.objective.classifies:
             unmeasured.add("validation_accuracy")
         if not data.earlier_stages:
             unmeasured |= {"stage", "passed"}

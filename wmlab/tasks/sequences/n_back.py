@@ -88,6 +88,10 @@ class NBack(DecisionTask):
         """Return the fields that there is no point in probing, each with the reason."""
         return {"lures": "with two letters, a non-match can be only one of them"} if self.letters == 2 else {}
 
+    def uncued_fields(self) -> dict[str, str]:
+        """Return the fields that change the rule without showing in the inputs, each with the remedy."""
+        return {} if self.cues else {"n": "Set task.cues to the largest n."}
+
     def tabulate(self, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Return the table `sensitivity`, with d′ at each n.
 

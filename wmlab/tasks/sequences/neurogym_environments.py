@@ -71,6 +71,8 @@ def require_known(name: str, options: dict[str, Any]) -> None:
 
     importlib.import_module("neurogym")  # the import registers its environments with Gymnasium
     known = [env_id for env_id, spec in gymnasium.registry.items() if str(spec.entry_point).startswith("neurogym")]
+    if name == "yang19":
+        raise SettingError("env", "yang19 is 20 tasks, which need an input that says which is which. Use task=yang19.")
     if name not in known:
         raise SettingError("env", f"NeuroGym has no {name}. {suggest(name, known)}")
     if _SEED_ARGUMENTS.get(name) in options:

@@ -86,6 +86,10 @@ class NeuroGymTask(Settings):
         """The accuracy of the best constant answer to the surveyed trials."""
         return best_constant_score(self._padded(self._survey), self)
 
+    def uncued_fields(self) -> dict[str, str]:
+        """Return the fields that change the rule without showing in the inputs, each with the remedy."""
+        return {"env": "Train with task=multi or task=yang19, which add one."}
+
     def sample(self, rng: np.random.Generator, count: int) -> Trials:
         """Draw successive trials from a new environment, which `rng` seeds."""
         environment = self._environment(int(rng.integers(2**32)))

@@ -15,6 +15,7 @@ from wmlab.config.sharding import replanned_with
 from wmlab.core.description import Measure
 from wmlab.core.errors import SettingError, UserError, suggest
 from wmlab.core.intervals import Interval
+from wmlab.core.result import MEAN_TASK_LOSS
 from wmlab.store.identity import MEMBER_SELECTION_KEYS, by_condition
 from wmlab.store.jobs import TARGET, Job
 from wmlab.store.plans import Plan
@@ -131,6 +132,8 @@ def _default_metric(declared: dict[str, Measure], rivals: list[Job]) -> str:
 
     Only a headline that all rivals have is fair, as they are compared on it afterwards.
     """
+    if MEAN_TASK_LOSS in declared:
+        return MEAN_TASK_LOSS
     headlines = [measure for measure in reversed(declared.values()) if measure.headline]
     if len(headlines) > 1:
         measures_of_rivals = [_measures_of(job) for job in rivals]

@@ -1,0 +1,18 @@
+# @package _global_
+# Several sequence tasks in one network, with an input that says which.
+defaults:
+  - _self_
+  - /model: rnn
+  - /protocol: several_tasks
+
+task:
+  _target_: wmlab.tasks.sequences.multi.MultiTask
+  tasks: [n_back, ax_cpt, continuous_report]
+model:
+  hidden: 64
+  forget_bias: 1
+train:
+  lr: 0.01
+  epochs: 100
+  epoch_size: 3000
+  batch_size: 60
