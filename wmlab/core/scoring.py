@@ -139,8 +139,13 @@ def _answer_blocks(
     """Run the networks on one block of trials after another, and yield each member's answers to each block."""
     members = networks.population.members
     block_size = trials_per_block(shape)
+
+    def draw_blocks(start: int, size: int) -> list[Trials]:
+        first_block = source(members[rows[0]], start, size)  # If members share their trials, the rest find them cached.
+        return [first_block, *networks.population.map(lambda row: source(members[row], start, size), rows[1:])]
+
     for start in range(0, count, block_size):
-        blocks = [source(members[row], start, min(block_size, count - start)) for row in rows]
+        blocks = draw_blocks(start, min(block_size, count - start))
         predictions = networks.predict(rows, blocks, (purpose, start))
         for place, (trials, outputs) in enumerate(zip(blocks, predictions, strict=True)):
             yield _Answers(place, start, trials, outputs[trials.mask].astype(float))

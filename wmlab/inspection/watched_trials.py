@@ -14,7 +14,7 @@ from wmlab.core.result import DIVERGED
 from wmlab.core.sequences import Dataset, Demonstrates, Demonstration, Trials
 from wmlab.core.settings import Count, Natural, checked
 from wmlab.models.networks.torch_modes import torch_defaults
-from wmlab.protocols.load_probe import LoadProbe
+from wmlab.protocols.trial_protocol import TrialProtocol
 from wmlab.reporting.results import Results
 from wmlab.running.trained_networks import StoredNetwork, members_of_job, network_shape
 from wmlab.store.identity import canonical, grouped
@@ -84,7 +84,7 @@ def draw_trials(
     """Draw trials of one job. In an environment they are played by the member with these `weights`."""
     if plays_its_trials(parts):
         return parts.model.played_trials(parts.task, weights, rng, count)
-    if isinstance(parts.protocol, LoadProbe):
+    if isinstance(parts.protocol, TrialProtocol):
         return parts.protocol.mixture(parts.task).sample(rng, count)
     if isinstance(parts.task, Dataset):
         _, test_examples = parts.task.load()
@@ -137,7 +137,7 @@ def demonstration_for(member: StoredNetwork, count: int) -> Demonstration:
     """
     parts = member.parts
     rng = watching_rng(parts)
-    if isinstance(parts.protocol, LoadProbe) and not plays_its_trials(parts):
+    if isinstance(parts.protocol, TrialProtocol) and not plays_its_trials(parts):
         longest = parts.protocol.mixture(parts.task).longest
         if isinstance(longest, Demonstrates):
             return longest.demonstration(rng, count)

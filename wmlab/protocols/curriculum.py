@@ -13,7 +13,9 @@ from wmlab.core.result import Columns, with_added_columns
 from wmlab.core.sequences import SequenceTask
 from wmlab.protocols.idle_keys import find_indistinguishable
 from wmlab.protocols.levels import Mixture, task_at_levels
+from wmlab.protocols.loss_checks import require_sound_loss
 from wmlab.protocols.probe_levels import TRAIN_ON_KEY, MixedLevels
+from wmlab.protocols.repeatability import sample_size
 from wmlab.protocols.task_checks import require_testable
 
 CURRICULUM_KEY = "protocol.curriculum"
@@ -51,6 +53,8 @@ class Curriculum:
         for stage in self.stages[:-1]:
             for stage_task in stage.tasks:
                 require_testable(stage_task, task, CURRICULUM_KEY)
+        stage_tasks = [stage.tasks[0] for stage in reversed(self.stages)]
+        require_sound_loss(stage_tasks, self.stages[-1].sample(np.random.default_rng(0), sample_size(task)))
         if alike := find_indistinguishable(range(len(self.stages)), lambda index: self.stages[index].tasks):
             first, second = (self._name_of(index) for index in alike[:2])
             raise SettingError(

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from wmlab.core.criteria import BelowShareOfChance, ClearlyBetterThanChance, Criterion, StatesItsCriterion
 from wmlab.core.description import Description
+from wmlab.core.errors import SettingError
 from wmlab.core.networks import Answerers, Intervention, NetworkModel, TrialSource
 from wmlab.core.objectives import objective_of
 from wmlab.core.population import Population
@@ -64,6 +65,8 @@ class TrialProtocol(Settings, Protocol):
             require_testable(mixed_task, task, TRAIN_ON_KEY)
         for probe in probes:
             require_testable(probe.task, task, probe.key)
+        if self.learned_below is not None and mixture.objective.as_error(mixture.chance) <= 0:
+            raise SettingError("protocol.learned_below", "is a share of the error of `chance`, which is not above 0.")
         require_cued_mixture(task, train_on)
         answers_per_trial, label_count = require_sound_task(mixture)
         require_levels_to_differ(task, train_on, mixture, probes)

@@ -17,7 +17,8 @@ from wmlab.core.population import Population
 from wmlab.core.result import Result
 from wmlab.core.sequences import Shape
 from wmlab.models.networks.torch_modes import torch_defaults
-from wmlab.protocols.load_probe import PROBE_KEYS, LoadProbe
+from wmlab.protocols.load_probe import PROBE_KEYS
+from wmlab.protocols.trial_protocol import TrialProtocol
 from wmlab.reporting.results import Results
 from wmlab.running.recovery import with_seeds
 from wmlab.store import sources
@@ -155,7 +156,7 @@ def rebuilt_parts(results: Results, job: JobResult) -> Parts:
 def _probe_job(results: Results, job: JobResult, levels: dict[str, Any]) -> JobResult:
     """Return the job with its networks tested at these levels, in place of those that it was run with."""
     task, model, protocol, run, *_ = trained_parts(results, job)
-    if not isinstance(protocol, LoadProbe):
+    if not isinstance(protocol, TrialProtocol):
         raise UserError(f"protocol={job.choices['protocol']} has no probes.")
     settings_without_probes = {key: value for key, value in job.config["protocol"].items() if key not in PROBE_KEYS}
     prober, settings = build("protocol", settings_without_probes | _as_lists(levels))
