@@ -97,21 +97,22 @@ def _compare_pair(key: str, pair: Pair) -> Iterator[Comparison]:
     is_same_test = cache(partial(_is_same_test, pair))
     for metric, (first, second) in compared:
         probe = metric.probe if first.measure.table == "probe" else ""
+        is_same = is_same_test(probe, metric.metric)
         if not pair.is_paired:
-            yield Comparison(key, pair, metric, (first, second), difference(first, second), is_same_test(probe))
+            yield Comparison(key, pair, metric, (first, second), difference(first, second), is_same)
             continue
         first, second = by_identity(first, a), by_identity(second, b)
         complete, lacking = complete_and_lacking([first, second])
         samples = first.among(complete), second.among(complete)
-        yield Comparison(key, pair, metric, samples, paired_difference(*samples), is_same_test(probe), lacking)
+        yield Comparison(key, pair, metric, samples, paired_difference(*samples), is_same, lacking)
 
 
-def _is_same_test(pair: Pair, probe: str) -> bool:
+def _is_same_test(pair: Pair, probe: str, metric: str) -> bool:
     """Say whether both sides are models that met the same trials, so that one of them may be called better."""
     a, b = pair.sides
     if pair.has_people or a.cohort != b.cohort:
         return False
-    return identity_of_test(a.jobs[0], probe) == identity_of_test(b.jobs[0], probe)
+    return identity_of_test(a.jobs[0], probe, metric) == identity_of_test(b.jobs[0], probe, metric)
 
 
 def _shared_samples(pair: Pair) -> list[tuple[Metric, tuple[Sample, Sample]]]:

@@ -10,10 +10,9 @@ from wmlab.config.objects import pickled
 from wmlab.config.overrides import Axes, Axis
 from wmlab.config.routing import IgnoredKeys
 from wmlab.core.errors import SettingError, suggest
+from wmlab.store.identity import MULTI_TASK
 from wmlab.store.jobs import TARGET, Config, flattened, is_object_node
-from wmlab.tasks.sequences.multi import MultiTask, require_task_names
-
-_MULTI_TASK = f"{MultiTask.__module__}.{MultiTask.__name__}"
+from wmlab.tasks.sequences.multi import require_task_names
 
 
 def add_listed_tasks(config: Config, point: Point, loader: ConfigLoader) -> IgnoredKeys:
@@ -23,7 +22,7 @@ def add_listed_tasks(config: Config, point: Point, loader: ConfigLoader) -> Igno
     suggestions, for the model, the training and the probes, are for that task alone.
     """
     task_node = config.get("task", {})
-    if task_node.get(TARGET) != _MULTI_TASK:
+    if task_node.get(TARGET) != MULTI_TASK:
         return {}
     names = task_node.get("tasks")
     require_task_names(names)
@@ -62,7 +61,7 @@ def _add_from_file(config: Config, name: str, loader: ConfigLoader) -> None:
         key = "task.tasks" if option == name else f"task.{name}.task"
         raise SettingError(key, f"there is no task {option}. {suggest(str(option), options)}")
     from_file = _with_references_moved(loader.compose({"task": option}).config, name)
-    if from_file["task"].get(TARGET) == _MULTI_TASK:
+    if from_file["task"].get(TARGET) == MULTI_TASK:
         raise SettingError("task.tasks", f"{option} is itself several tasks. Run it as task={option}.")
     config["task"][name] = _merged(from_file["task"], set_keys)
 

@@ -87,8 +87,9 @@ class LoadProbe(TrialProtocol):
             require(model, NetworkModel, "model")
         require_testable(task, task, "task")
 
+        mixture = self.mixture(task)
         probes = self._probes(task, model)
-        with_tests = self._check_task(task, self.train_on, probes)
+        with_tests = self._check_task(task, self.train_on, mixture, probes)
         curriculum = self._curriculum(task, model)
         if curriculum.has_stages:
             curriculum.require_passable(task, model)

@@ -56,12 +56,12 @@ class SeveralTasks(TrialProtocol):
             raise Misfit("model", f"{type(model).__name__} learns from reward, and these tasks teach by their targets.")
         require(model, NetworkModel, "model")
 
+        joint = self.mixture(task)
         cost_additions = []
         for name, part in task.parts.items():
             with _blamed_on(name):
                 require_testable(part, part, "task")
-                cost_additions.append(self._check_task(part, self.train_on.get(name, {}), probes=[]))
-        joint = self.mixture(task)
+                cost_additions.append(self._check_task(part, self.train_on.get(name, {}), joint.tasks[name], probes=[]))
         joint.require_answers()
         shape = Shape.of(joint)
         require_network_to_take([shape._replace(steps=mixture.steps) for mixture in joint.tasks.values()], model)

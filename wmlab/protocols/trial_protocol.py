@@ -55,12 +55,13 @@ class TrialProtocol(Settings, Protocol):
         """Return the shape of the training trials, which are as long as the longest of the mixture."""
         return Shape.of(self.mixture(task))
 
-    def _check_task(self, task: SequenceTask, train_on: MixedLevels, probes: list[Probe]) -> Callable[[Cost], Cost]:
+    def _check_task(
+        self, task: SequenceTask, train_on: MixedLevels, mixture: Mixture, probes: list[Probe]
+    ) -> Callable[[Cost], Cost]:
         """Refuse a task that cannot be trained on and tested at these levels.
 
         Return a function that adds the memory of its tests to a member's cost.
         """
-        mixture = Mixture.of(task, TRAIN_ON_KEY, train_on)
         for mixed_task in mixture.tasks:
             require_testable(mixed_task, task, TRAIN_ON_KEY)
         for probe in probes:

@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 
 # These keys say which of a condition's members are run, and how. They are no part of the condition.
 MEMBER_SELECTION_KEYS = ("seed", "seeds", "first_member", "shards", "shard", "threads", "checkpoint_seconds")
+MULTI_TASK = "wmlab.tasks.sequences.multi.MultiTask"  # the class of a job's task, if that is several
 _PROTOCOL_KEYS_OF_THE_TEST = (TARGET, "split", "max_steps")  # these change what a member must do
 
 
@@ -39,17 +40,23 @@ def identity_of_training(job: JobResult) -> str:
     return identity(job, ignoring=("backend", "device", *job.description.test_keys))
 
 
-def identity_of_test(job: JobConfig, probe: str = "") -> str:
+def identity_of_test(job: JobConfig, probe: str = "", metric: str = "") -> str:
     """Return text that is equal for two jobs that were tested on the same task.
 
     With `probe`, the name of a task key, compare the task as it was while that key was probed. Otherwise compare the
-    task as it was in training.
+    task as it was in training. Of several tasks in one network, compare the one whose name the `metric` starts with.
     """
     task = dict(job.config.get("task", {}))
     protocol = job.config.get("protocol", {})
+    mixed_levels = protocol.get("train_on", {})
+    if names := [name for name in task_names(job) if metric.startswith(f"{name}_")]:
+        name = max(names, key=len)
+        task, mixed_levels = dict(task[name]), mixed_levels.get(name, {})
+    elif task_names(job):
+        task, mixed_levels = task | {"train_on": mixed_levels}, {}
     if is_object_node(task):
         task = {"state": task["state"]}
-    for name, levels in protocol.get("train_on", {}).items():
+    for name, levels in mixed_levels.items():
         if probe:
             task[name] = level_while_probing(task.get(name), levels)
         else:
@@ -59,6 +66,12 @@ def identity_of_test(job: JobConfig, probe: str = "") -> str:
     task_file = task_module.replace(".", "/") + ".py"
     digests = [job.code.get(task_file), job.code.get("data")]
     return canonical([task, digests, [protocol.get(key) for key in _PROTOCOL_KEYS_OF_THE_TEST]])
+
+
+def task_names(job: JobConfig) -> list[str]:
+    """Return the names of a job's tasks if it trains one network on several, and otherwise none."""
+    task = job.config.get("task", {})
+    return task["tasks"] if task.get(TARGET) == MULTI_TASK else []
 
 
 def canonical(value: Any) -> str:

@@ -14,6 +14,7 @@ from wmlab.store.identity import (
     condition_labels,
     grouped,
     identity,
+    task_names,
     without_mechanics,
 )
 from wmlab.store.jobs import Config, JobConfig, Labels, describe, is_object_node
@@ -142,15 +143,17 @@ def _jobs_that_use(key: str, jobs: Sequence[JobConfig]) -> list[JobConfig]:
     """Return the jobs to which a setting applies.
 
     An entry of a mapping, such as one probe, may be set in only some of them. So a job counts if it has the same
-    option as a job that has the key.
+    option as a job that has the key. A key of one of several tasks applies only to the jobs that have that task.
     """
     options_with_key = {_option_for(key, job) for job in jobs if key in job.settings}
     part = key.partition(".")[0]
-    return [
+    with_option = [
         job
         for job in jobs
         if part in job.config and key not in job.unused and _option_for(key, job) in options_with_key
     ]
+    task_name = key.removeprefix("task.").removeprefix("protocol.train_on.").partition(".")[0]
+    return [job for job in with_option if task_name in task_names(job)] or with_option
 
 
 def _needs_a_label(key: str, jobs: Sequence[JobConfig]) -> bool:

@@ -63,12 +63,14 @@ def draw(declared: Curve, conditions: Sequence[Condition]) -> Iterator[ReportFig
         for axes in views:
             axes.set(xlabel=plain(description.axis_label(declared.x)), ylabel=axis_title(measure, measured))
             axes.set_title(plain(panel.title, _NARROW_TITLE if declared.by else _WIDE_TITLE), fontsize=9)
+        if shows_stages(declared, panel.group):
+            mark_stages(views[0], panel.group, measure.name)
     if measure.scale == "count":
         for axes in figure.axes:
             axes.set_ylim(0)
     legend(figure)
     caption = f"{_how_to_read(declared)} {membership_caption(measured, [measure])}{left_out_note}"
-    if any(shows_stages(declared, series) for panel in shown_panels for series in panel.group):
+    if any(shows_stages(declared, panel.group) for panel in shown_panels):
         caption += f" {HOW_TO_READ_STAGES}"
     yield ReportFigure(declared.name, declared.title or declared.name, caption, figure, labelled(pieces))
 
@@ -127,8 +129,6 @@ def _draw_panel(views: Sequence[Axes], panel: _Panel, declared: Curve, measure: 
         marker = series.marker if declared.levels and not declared.by else ""
         for axes in views:
             drawn = curve(axes, sample, _shows_members(declared), marker=marker, **series.style(sample))
-        if shows_stages(declared, series):
-            mark_stages(main_view, series, measure.name)
         pieces.append((series.condition, drawn.assign(**panel.only, **references(series.condition, measure))))
     is_x_whole = sample.values.columns.dtype.kind in "iu"
     for axes in views:
