@@ -3,15 +3,18 @@
 import doctest
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
-from helpers import ROOT
+from helpers import ROOT, TINY_RNN
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wmlab import testing
+from wmlab.config.planner import Planner
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import Intervention
 from wmlab.core.objectives import SQUARED_ERROR
@@ -22,6 +25,7 @@ from wmlab.models.networks.fused.engine import FusedEngine
 from wmlab.models.networks.model import PlasticModel, RateModel, RecurrentModel
 from wmlab.models.networks.network import Disturbance, stacked_states
 from wmlab.models.networks.wiring import Wiring
+from wmlab.running.execution import compute
 
 SHAPE = Shape(12, 3, 2, SQUARED_ERROR)
 BACKENDS = "fused", "torch"
@@ -264,6 +268,25 @@ def test_a_member_learns_the_same_alone_beside_a_diverged_one_and_in_two_parts(m
     assert torch.equal(resumed.flat[0], together.flat[1])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["model=stsp model.layers=2", "gating=gru model.rank=2 model.noise=0.1"])
+def test_a_job_resumes_to_the_same_end(model):
+    (job,) = Planner().plan(f"{TINY_RNN} {model} train.epochs=500 checkpoint_seconds=0".split())[0].jobs
+    reports = []
+
+    def interrupt_once(done, note):
+        reports.append(done)
+        if len(reports) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        compute(job, interrupt_once, Path())
+    resumed, whole = compute(job, interrupt_once, Path())[0], compute(job)[0]
+    assert reports == sorted(reports)
+    for name, table in whole.tables.items():
+        pd.testing.assert_frame_equal(resumed.tables[name], table, check_exact=True)
+
+
 def changed(**members):
     return type("Changed", (ThreeRoles,), members)()
 
@@ -282,12 +305,20 @@ def changed(**members):
         (changed(weight_masks=lambda _, n: {"bias": 1}), "none of: recurrent, input, readout"),
         (changed(weight_masks=lambda _, n: {"recurrent": 0.5}), "1 for each weight that exists"),
         (changed(weight_masks=lambda _, n: {"readout": np.ones(n)}), r"\(6,\), which does not broadcast to \(6, 2\)"),
+        (changed(penalty=lambda _, weights: 0.1), "`penalty` must return one number as a tensor"),
+        (changed(penalty=lambda _, weights: weights["W"].sum()), "asks for 'W', but .* are: recurrent, input"),
+        (changed(penalty=lambda _, weights: weights["input"].sqrt().sum()), "not finite at the initial weights"),
+        (changed(penalty=lambda _, weights: weights["bias"] @ torch.rand(12)), "two answers for the same weights"),
         (type("Plain", (GatedCell,), {"unit_constants": dict})(), "only if the cell declares its `gates`"),
     ],
 )
 def test_bad_declarations_are_refused_before_any_work(cell, message):
     with pytest.raises(SettingError, match=message):
         RecurrentModel(6, gating=cell).cost(SHAPE)
+
+
+def test_a_sound_penalty_is_accepted():
+    assert RecurrentModel(6, gating=changed(penalty=lambda _, weights: weights["input"].abs().sum())).cost(SHAPE).flops
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from wmlab.core.errors import SettingError
 from wmlab.models.networks.cell_contents import snapshot_of
+from wmlab.models.networks.layout import Layout
+from wmlab.models.networks.losses import penalises_weights, penalty_gradient
 from wmlab.models.networks.rollout import Drive, are_same
 from wmlab.models.networks.threads import one_thread
 from wmlab.models.networks.wiring import Wiring
 
 _MIN_TRIALS = 4
 _MAX_VALUES = 2**14  # This bounds the trials × units of a member, so that a wide cell is checked on fewer trials.
+_MAX_PENALISED_WEIGHTS = 10**7  # A larger network may not fit in memory, so its first batch tries the penalty.
 _MEMBER_AXIS = 1  # These are axes of a `Drive`'s tensors, and of the states that it gives.
 _TRIAL_AXIS = 2
 # The other members or trials are changed by each (gain, shift) in turn: zeroed, moved far up, and moved far down.
@@ -44,6 +48,30 @@ def require_sound_cell(wiring: Wiring, hidden: int) -> None:
             _require_no_memory(wiring_in_mode, wiring.in_mode(training), drive)
             _require_no_mixing(wiring_in_mode, drive)
             _require_any_batch_size(wiring_in_mode, drive)
+
+
+@one_thread()
+@torch.inference_mode(False)
+def require_fitting_weights(layout: Layout) -> None:
+    """Raise `SettingError` unless the cell's masks, and any `penalty` on weights, fit a network of this layout."""
+    layout.masks()
+    if not penalises_weights(layout) or layout.size > _MAX_PENALISED_WEIGHTS:
+        return
+    flat = torch.from_numpy(layout.initial(np.random.default_rng(0)))
+    try:
+        gradient = penalty_gradient(layout, flat)
+    except KeyError as error:
+        raise SettingError(
+            "gating", f"`penalty` asks for {error}, but this network's weights are: {', '.join(layout.shapes)}."
+        ) from error
+    if not gradient.isfinite().all():
+        raise SettingError(
+            "gating",
+            "The gradient of `penalty` is not finite at the initial weights, so every member would diverge. "
+            "Keep roots and logarithms away from zero, as in `(w.square() + 1e-8).sqrt()`.",
+        )
+    if not are_same(gradient, penalty_gradient(layout, flat)):
+        raise SettingError("gating", "`penalty` gave two answers for the same weights. Let it depend on them alone.")
 
 
 def require_same_when_rebuilt(wiring: Wiring, rebuilt: Wiring, hidden: int) -> None:

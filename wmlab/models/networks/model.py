@@ -91,10 +91,12 @@ class CellModel(Settings, ABC):
             require_device(self.device)
 
     def require_accepts_shape(self, shape: Shape) -> None:
-        """Raise `SettingError` if the masks of a user's cell do not fit the weights for trials of this shape."""
+        """Raise `SettingError` if a user's masks or penalty do not fit the weights for trials of this shape."""
         layout = self.layout(shape)
         if not layout.wiring.is_built_in:
-            layout._replace(hidden=self._checked_units).masks()
+            from wmlab.models.networks.cell_checks import require_fitting_weights
+
+            require_fitting_weights(layout._replace(hidden=self._checked_units))
 
     def has_units(self, shape: Shape) -> bool:
         """Return True, as an intervention can always act on the hidden units."""
