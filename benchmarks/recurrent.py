@@ -48,7 +48,9 @@ class Uniform:
         return Trials(inputs, inputs[:, :1, 0].repeat(self.scored, axis=1))
 
 
-def time_wmlab_step(case: Case, model: str, members: int, threads: int = 1, device: str = "cpu") -> float:
+def time_wmlab_step(
+    case: Case, model: str, members: int, threads: int = 1, device: str = "cpu", task_class: type = Uniform
+) -> float:
     """Return a whole job's seconds, divided by its updates and members. `model` is the overrides that pick a model.
 
     The time includes set-up, Lightning, data, the optimiser and the tables.
@@ -58,7 +60,7 @@ def time_wmlab_step(case: Case, model: str, members: int, threads: int = 1, devi
         f"train.batch_size={case.batch} train.epoch_size={case.updates * case.batch} train.epochs=1 "
         "protocol.test_size=1"
     )
-    task = Uniform(case.steps, case.inputs, case.scored)
+    task = task_class(case.steps, case.inputs, case.scored)
     plan, _ = Planner([EXAMPLES]).plan(overrides.split(), {"task": task})
     (job,) = plan.jobs
     return seconds(lambda: compute(job)) / (members * case.updates)
