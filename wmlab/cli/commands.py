@@ -203,7 +203,7 @@ def _run(folder: SweepFolder, launcher: dict[str, Any] | None = None, overrides:
     note_location(folder)
     try:
         terminal.show_start(folder)
-        with ProgressDisplay() as display:
+        with ProgressDisplay(folder) as display:
             outcome = drive(folder, display, launcher)
     except KeyboardInterrupt:
         terminal.say(f"\nInterrupted. Finished jobs and checkpoints are safe. To continue:\n{resume}")

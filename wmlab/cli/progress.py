@@ -2,26 +2,47 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from typing import Self
 
+from rich.console import RenderableType
 from rich.markup import escape
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from wmlab.cli.terminal import console, say, show_results
-from wmlab.cli.times import duration
+from wmlab.cli.forecast import Forecast
+from wmlab.cli.printing import console, say
+from wmlab.cli.terminal import show_results
+from wmlab.cli.times import duration, likely_seconds
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results
+from wmlab.store.folder import MANIFEST, SweepFolder
 from wmlab.store.job_files import JobFiles
 from wmlab.store.jobs import Job
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_FORECASTS = 1
+
+
+class _Bars(Progress):
+    """A bar for each running job, and a line below them all."""
+
+    footer = ""
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        """Yield the bars, and then the footer."""
+        yield from super().get_renderables()
+        yield self.footer
 
 
 class ProgressDisplay:
     """Watches a sweep for the command line. Use it as a context manager."""
 
-    def __init__(self) -> None:
-        self._bars = Progress(
+    def __init__(self, folder: SweepFolder) -> None:
+        self._folder = folder
+        self._forecast = Forecast(likely_seconds)
+        self._forecast_at = time.monotonic()
+        self._resumed: set[int] = set()  # the numbers of the jobs that go on from checkpoints
+        self._bars = _Bars(
             TextColumn("{task.description}"),
             BarColumn(20),
             TaskProgressColumn(),
@@ -45,25 +66,29 @@ class ProgressDisplay:
             self._bars.stop()
 
     def expect(self, jobs: int, finished: int, flops: float) -> None:
-        """Start the count for a stage of that many jobs, with `flops` of work left in the unfinished ones."""
+        """Start the count for a stage of that many jobs, and take stock of what is left in all stages."""
         self._jobs = jobs
         self._jobs_ended = finished
-        self._flops = flops
-        self._flops_done = 0.0
+        self._take_stock()
         self._start_time = time.monotonic()
         self._time_of_last_line = self._start_time
 
     def progress(self, job: Job, done: float, note: str) -> None:
-        """Show the share of a job that is done."""
+        """Show the share of a job that is done, with its note and the time that the sweep should still take."""
         with self._lock:
+            now = time.monotonic()
+            self._forecast.progress(job, done, now, is_resumed=job.number in self._resumed)
             if console.is_terminal:
                 if job.number not in self._bar_of_job:
                     self._bar_of_job[job.number] = self._bars.add_task(escape(job.name), total=1, note="")
                 # A full bar would stop its clock, and the job may still be testing.
                 self._bars.update(self._bar_of_job[job.number], completed=min(done, 0.999), note=note)
-            elif time.monotonic() - self._time_of_last_line > _SECONDS_BETWEEN_LINES:
-                self._time_of_last_line = time.monotonic()
-                say(f"  {job.name}: {done:.0%} {note}")
+                if now - self._forecast_at > _SECONDS_BETWEEN_FORECASTS:
+                    self._forecast_at = now
+                    self._bars.footer = self._time_to_go().capitalize()
+            elif now - self._time_of_last_line > _SECONDS_BETWEEN_LINES:
+                self._time_of_last_line = now
+                self._say_with_time_to_go(f"  {job.name}: {done:.0%} {note}".rstrip())
 
     def waiting(self, reason: str) -> None:
         """Say why no job is running."""
@@ -76,15 +101,35 @@ class ProgressDisplay:
             if job.number in self._bar_of_job:
                 self._bars.remove_task(self._bar_of_job.pop(job.number))
             self._jobs_ended += 1
-            self._flops_done += job.flops
+            self._bars.footer = ""
             self._time_of_last_line = time.monotonic()
+            self._forecast.ended(job, files.state == "finished", self._time_of_last_line)
             elapsed = self._time_of_last_line - self._start_time
-            line = f"[{self._jobs_ended}/{self._jobs}] {job.name}: {files.state} at {duration(elapsed)}"
-            if self._jobs_ended < self._jobs and self._flops_done > 0:
-                remaining = elapsed * (self._flops - self._flops_done) / self._flops_done
-                line += f"; at this pace, {duration(remaining)} to go"
-            say(line)
+            count = f"[{self._jobs_ended}/{self._jobs}]"
+            self._say_with_time_to_go(f"{count} {job.name}: {files.state} at {duration(elapsed)}")
 
     def stage_ended(self, results: Results, report: Report) -> None:
         """Show what an earlier stage of a workflow found."""
         show_results(results, report)
+
+    def _take_stock(self) -> None:
+        """Tell the forecast of the unfinished jobs, or while a workflow has yet to plan them, of its outlook."""
+        folder = self._folder
+        stage_paths = [folder.path / name for name in folder.plan.stage_folders if folder.plan.outlook]
+        stages = [SweepFolder(path) for path in stage_paths if (path / MANIFEST).exists()]
+        self._resumed = {
+            job.number for sweep in (folder, *stages) for job in sweep.unfinished() if sweep.files(job).has_checkpoints
+        }
+        if not folder.plan.outlook:
+            self._forecast.plan(folder.unfinished())
+            return
+        examples = [job for count, job in folder.plan.outlook.workload for _ in range(count)]
+        self._forecast.plan(examples, [job for stage in stages for job in stage.jobs("finished")])
+
+    def _time_to_go(self) -> str:
+        """Return the forecast as a phrase, or nothing if there is none or no work is left."""
+        seconds = self._forecast.seconds_to_go(time.monotonic())
+        return f"at this pace, {duration(seconds)} to go" if seconds else ""
+
+    def _say_with_time_to_go(self, line: str) -> None:
+        say("; ".join(filter(None, [line, self._time_to_go()])))

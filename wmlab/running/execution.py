@@ -224,7 +224,7 @@ def _mark_started(job: Job, files: JobFiles) -> None:
     files.work.mkdir(exist_ok=True)
     files.forget_attempt()
     files.started.touch()
-    verb = "resuming" if any(files.work.glob("members-*")) else "starting"
+    verb = "resuming" if files.has_checkpoints else "starting"
     _log(files, f"{verb} {job.name}")
 
 

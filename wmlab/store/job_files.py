@@ -82,6 +82,11 @@ class JobFiles:
         return "started" if has_started else "waiting"
 
     @property
+    def has_checkpoints(self) -> bool:
+        """Whether an earlier attempt has left work that the job can go on from."""
+        return any(self.work.glob("members-*"))
+
+    @property
     def cause(self) -> str:
         """The reason that an unfinished job has no result."""
         if self.state == "failed":
