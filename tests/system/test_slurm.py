@@ -26,6 +26,7 @@ from helpers import (
     write_faulty_lab,
     write_lab,
 )
+from watching import assert_loss_shows_while_running
 
 import wmlab
 
@@ -108,6 +109,10 @@ def test_more_jobs_than_an_array_holds_give_the_same_tables_on_the_cores_that_sl
     assert_same_tables(wmlab.load("out"), wmlab.run(*TINY_RNN.split(), "gating=sub,mult"))
     assert json.loads(Path("out/0/provenance.json").read_text())["hardware"]["cores"] == 1
     assert len({slurm_id(number).partition("_")[0] for number in range(4)}) == 2
+
+
+def test_the_loss_shows_while_a_job_runs_on_slurm(slurm):
+    assert_loss_shows_while_running("launcher=slurm hydra.launcher.cpus_per_task=1 hydra.launcher.mem_gb=1")
 
 
 def test_a_driver_that_is_itself_a_job_passes_on_none_of_that_jobs_settings(slurm):

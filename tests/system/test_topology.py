@@ -27,6 +27,7 @@ from helpers import (
     wait_for,
     write_faulty_lab,
 )
+from watching import assert_loss_shows_while_running
 
 import wmlab
 
@@ -136,6 +137,11 @@ def ray_cluster(other_host, monkeypatch):
         health_check = [word.replace("head:", f"{HEAD}:") for word in SERVICES["head"]["healthcheck"]["test"][1:]]
         subprocess.run(health_check, check=True, timeout=60)
         yield
+
+
+def test_the_loss_shows_while_a_job_runs_on_ray(needs):
+    needs("ray", isolated=True)
+    assert_loss_shows_while_running("launcher=ray")
 
 
 def test_ray_gives_the_same_tables_and_only_a_job_that_keeps_dying_fails(mlflow_server, ray_cluster):

@@ -83,6 +83,8 @@ def test_a_tuned_and_extended_sweep_is_one_parent_and_keeps_the_users_notes(cli)
     first = runs[name][0].info.run_id
     scores = wmlab.load("elsewhere/out").search().query("`model.atrs` == 2")["score"]
     assert [point.value for point in client.get_metric_history(first, "search/score")] == scores.tolist()
+    data = runs[name][0].data
+    assert data.metrics["search/model.lr"] == pytest.approx(float(data.params["model.lr"]))
     for key in (NOTE, "mine"):
         client.set_tag(first, key, "kept")
     assert cli("extend elsewhere/out seeds=5")[0] == cli("sync elsewhere/out")[0] == 0

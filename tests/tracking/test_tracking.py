@@ -20,10 +20,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:::mlflow", "ignore:::sqlalchemy"
 def test_a_sweep_is_mirrored_with_its_tables_and_curves(cli):
     status, output = cli(TINY_RNN, "gating=sub,mult hydra.sweep.dir=multirun/a")
     assert status == 0
-    assert "/#/experiments/1/runs?workflowType=machine_learning" in output
     assert statuses() == {"parent": ["FINISHED"], "gating=sub": ["FINISHED"], "gating=mult": ["FINISHED"]}
     client, runs = mlflow_runs()
     (parent,), (child,) = runs["parent"], runs["gating=sub"]
+    assert f"/#/experiments/1/runs/{parent.info.run_id}?workflowType=machine_learning" in output
     row = wmlab.load("multirun/a").summary().iloc[0]
     assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
     assert (child.data.params["gating"], child.data.params["model.hidden"]) == ("sub", "8")

@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from wmlab.core.errors import UserError
 from wmlab.store.folder import SweepFolder
-from wmlab.tracking.local_store import RUNS_PAGE, URI, LocalStore
+from wmlab.tracking.local_store import URI, LocalStore
 
 _POOL_VARIABLE = "MLFLOW_SQLALCHEMYSTORE_POOLCLASS"
 
@@ -23,7 +23,7 @@ class Connection(NamedTuple):
 
     client: MlflowClient
     experiment_id: str
-    page: str  # the experiment's address on a server, or the part that follows the local UI's address
+    site: str  # a server's address for the user's browser, or nothing for the local store
     notes: list[str]  # sentences for the user
 
 
@@ -59,7 +59,7 @@ def _connect_locally(store: LocalStore, experiment_name: str) -> Connection:
     with store.lock():
         client = MlflowClient(URI)
         experiment_id = _find_or_create_experiment(client, experiment_name, store.artifacts)
-    return Connection(client, experiment_id, RUNS_PAGE.format(experiment_id), notes)
+    return Connection(client, experiment_id, "", notes)
 
 
 def _connect_to_server(experiment_name: str) -> Connection:
@@ -71,7 +71,7 @@ def _connect_to_server(experiment_name: str) -> Connection:
     experiment_id = _find_or_create_experiment(client, experiment_name, None)
     web_address = address if address.startswith("http") else ""
     site = os.environ.get("WMLAB_MLFLOW_LINK") or web_address
-    return Connection(client, experiment_id, site + RUNS_PAGE.format(experiment_id), [])
+    return Connection(client, experiment_id, site, [])
 
 
 def _create_schema(uri: str) -> None:

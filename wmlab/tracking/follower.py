@@ -27,7 +27,9 @@ _POLL_SECONDS = 0.2
 class MirrorOutcome(NamedTuple):
     """How the mirroring of a sweep ended."""
 
-    page: str | None = None  # the experiment's address on a server, or the part that follows the local UI's address
+    page: str | None = (
+        None  # the address of the sweep's run on a server, or the part that follows the local UI's address
+    )
     problem: str | None = None  # what MLflow lacks, and how to make up for it
     kind: str = "none"  # or "local" or "server"
     notes: Sequence[str] = ()  # sentences for the user

@@ -16,6 +16,7 @@ from wmlab.store.folder import DATABASE
 URI = f"sqlite:///{DATABASE}"
 HEADLINE = "headline"  # the metric that every condition's run has
 RUNS_PAGE = "/#/experiments/{}/runs?workflowType=machine_learning"  # takes an experiment's id
+RUN_PAGE = "/#/experiments/{}/runs/{}?workflowType=machine_learning"  # takes an experiment's id and a run's
 _ARTIFACTS = "mlflow-artifacts"
 _ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}  # by MLflow's table
 _BUSY_SECONDS = 60  # for which SQLite waits for another connection

@@ -24,12 +24,14 @@ from wmlab.tracking import content, run_names
 from wmlab.tracking.connection import connect
 from wmlab.tracking.content import Artifact, Point
 from wmlab.tracking.live import live_bytes, live_points
+from wmlab.tracking.local_store import RUN_PAGE
 from wmlab.tracking.runs import FINISHED_JOBS, FOLDER, LONGEST_TAG, PARENT, SYNCED, Run, SweepRuns
 
 _ABSENT = "absent"  # stands for the status of a condition that has not started, and so has no run
 _PARENT_ID = "mlflow.parentRunId"
 _EXTENDED_TO = " to "  # in the job tag of a condition that has gained members
 _LONGEST_CAUSE = 2000  # characters
+_ABOUT_LINKS = "MLflow's preview of report.html blocks its downloads. The figures and tables are artifacts of this run."
 _LEAST_SECONDS_BETWEEN_POINTS = 2  # between two passes that send the points of running jobs
 _REST_PER_SECOND_OF_WORK = 100  # after such a pass, so that those passes take a hundredth of a core at most
 
@@ -44,7 +46,8 @@ class Mirror:
         connection = connect(folder, kind)
         self._folder = folder
         self._runs = SweepRuns(folder, connection, on_progress)
-        self.page = connection.page
+        self._site = connection.site
+        self.page: str | None = None  # the address of the sweep's own run, once there is one
         self.notes = [*connection.notes, *self._runs.notes]
         self.failed_uploads: dict[str, str] = {}  # what went wrong, by job tag
         self._applied: dict[str, str] = {}  # the statuses that the last pass wrote, by job tag
@@ -125,6 +128,7 @@ class Mirror:
         needs_all_runs = any(_EXTENDED_TO in tag for tag in changed_tags)
         runs = self._runs.find(None if needs_all_runs else [PARENT, *changed_tags])
         parent = runs.get(PARENT) or self._runs.restore_parent() or self._create_parent()
+        self.page = self._site + RUN_PAGE.format(parent.info.experiment_id, parent.info.run_id)
         self._tag_parent(parent)
         for tag in changed_tags:
             self._apply_to_condition(tag, statuses[tag], runs, parent)
@@ -242,7 +246,7 @@ class Mirror:
         """Write the report's answer, and the metrics and tags of the sweep's workflow, to the parent run."""
         answer = self._folder.path / "answer.txt"
         if answer.exists():
-            self._runs.describe(parent, answer.read_text(encoding="utf-8").splitlines())
+            self._runs.describe(parent, [*answer.read_text(encoding="utf-8").splitlines(), _ABOUT_LINKS])
         points, tags = content.highlights(self._folder)
         if points or tags:
             self._runs.log_metrics(parent, points, (self._folder.path / MANIFEST).stat().st_mtime)

@@ -58,11 +58,16 @@ class Tune(Workflow):
 
     @classmethod
     def curves(cls, condition: Condition) -> Iterator[Point]:
-        """Yield each trial's values and score, with its number as the step."""
+        """Yield each trial's values and score, with its number as the step.
+
+        MLflow's tables show a metric's last point, so the winner's values come again after the last trial.
+        """
         for _, search in searches_of([condition]):
             for trial in search.trials:
                 values = trial.values | {"score": np.nan if trial.score is None else trial.score}
                 yield from ((f"search/{name}", value, trial.trial) for name, value in values.items())
+            winner = next(trial for trial in search.trials if trial.trial == search.winner)
+            yield from ((f"search/{name}", value, search.trials[-1].trial + 1) for name, value in winner.values.items())
 
 
 def plan_tuning(
