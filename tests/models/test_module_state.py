@@ -249,9 +249,13 @@ UNSOUND = [
         {"init": "self.gain = 0", "forward": "self.gain += self.training\nh = h + self.gain * h.flip(1)"},
         "looks ahead in time",
     ),
-    ({"base": LIGHTNING, "members": "def training_step(self, batch): ..."}, "Lightning's `training_step`"),
-    ({"base": LIGHTNING, "members": "def configure_optimizers(self): ..."}, "Lightning's `configure_optimizers`"),
-    ({"base": LIGHTNING, "members": "def on_after_backward(self): ..."}, "Lightning's `on_after_backward`"),
+    ({"base": LIGHTNING, "members": "def train_dataloader(self): ..."}, "`train_dataloader`, which would never be"),
+    (
+        {"base": LIGHTNING, "init": "self.activity_cost = 1", "members": "def training_step(self): ..."},
+        "the whole loss",
+    ),
+    ({"members": "def penalty(self, activity): return self.gru.weight_hh_l0.abs()"}, "must return one number"),
+    ({"members": "def penalty(self, activity): return sum(a.mean() for a in activity)"}, "activity of 0 calls"),
     ({"base": LIGHTNING, "forward": "h = h * (1 + self.current_epoch)"}, "Lightning's `current_epoch`"),
     ({"members": "activity_cost = 0.1"}, "`activity_cost` would have no effect.*wmlab.Units"),
     (UNITS | {"members": "def activity_cost(self): ..."}, "`activity_cost` must be a number"),
@@ -311,8 +315,8 @@ def test_activity_cost_adds_the_mean_square_of_the_units():
             return self.units(self.weight * x)
 
     module, inputs = Doubler(), torch.tensor([[[1.0], [3.0]]])
-    batch = inputs, torch.tensor([[[5.0]]]), torch.tensor([[True]])
-    loss = descend(module, torch.optim.SGD(module.parameters(), 0), batch, "mse", None)
+    batch = inputs, torch.tensor([[[5.0]]]), torch.ones(1, 1)
+    loss = descend(module, torch.optim.SGD(module.parameters(), 0), batch, SQUARED_ERROR, None)
     # d/dw of (3w - 5)² + 0.5 w² (1 + 9) / 2, at w = 2
     assert (loss.item(), module.weight.grad.item()) == (1, 6 + 10)
 

@@ -16,6 +16,7 @@ from wmlab.config.planner import Planner
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape
 from wmlab.models.networks.modules import processes
+from wmlab.models.networks.modules.member_module import MemberTraining
 from wmlab.models.networks.modules.ssm import StateSpaceModel
 from wmlab.models.networks.modules.transformer import Transformer, sinusoids
 from wmlab.protocols.trial_sources import training_trials
@@ -86,10 +87,8 @@ def test_a_member_with_dropout_is_the_same_alone_and_in_another_process(monkeypa
     assert together.table("members")["mse"].nunique() == 3
     assert_same_tables(together, run(f"{keys} shards=3", model=kind))
     monkeypatch.setattr(processes, "LEAST_FLOPS_FOR_WORKERS", 0)
-    trained_here, fit = [], processes.MemberTraining.fit
-    monkeypatch.setattr(
-        processes.MemberTraining, "fit", lambda self, k, *rest: trained_here.append(k) or fit(self, k, *rest)
-    )
+    trained_here, train = [], MemberTraining.train
+    monkeypatch.setattr(MemberTraining, "train", lambda self, k, *rest: trained_here.append(k) or train(self, k, *rest))
     assert_same_tables(together, run(f"{keys} threads=2", model=kind))
     assert len(trained_here) < 3
 

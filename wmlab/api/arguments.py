@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from wmlab.config.callback_nodes import CALLBACKS
 from wmlab.config.planner import Planner
 from wmlab.core.errors import UserError
 from wmlab.store.plans import Plan
@@ -18,7 +19,7 @@ def require_texts(overrides: Sequence[Any]) -> None:
 
 def passed_objects(**parts: Any) -> dict[str, Any]:
     """Return the parts that the caller passed as objects, by their keys."""
-    return {name: part for name, part in parts.items() if part is not None}
+    return {CALLBACKS if name == "callbacks" else name: part for name, part in parts.items() if part is not None}
 
 
 def planner_for(config_dir: str | Path | Sequence[str | Path]) -> Planner:

@@ -26,6 +26,7 @@ def run(
     task: Any = None,
     model: Any = None,
     gating: Any = None,
+    callbacks: Any = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Results:
     """Run a sweep. Nothing is written unless the overrides name `hydra.sweep.dir`, `tracking` or a launcher.
@@ -35,6 +36,7 @@ def run(
         task: A plain object, or a list of objects and option names to sweep.
         model: The same, for the model.
         gating: The same, for the cell of `model=rnn`.
+        callbacks: A list of Lightning's callbacks, of which each member gets a copy.
         config_dir: One or more folders of your own parts.
 
     Returns:
@@ -49,7 +51,7 @@ def run(
         8
     """
     require_texts(overrides)
-    objects = passed_objects(task=task, model=model, gating=gating)
+    objects = passed_objects(task=task, model=model, gating=gating, callbacks=callbacks)
     plan, output = planner_for(config_dir).plan([text for text in overrides if text != "-m"], objects)
     plan = tracked_if_asked(plan, overrides)
     if output is None and plan.tracking["kind"] == "none" and runs_in_process(plan.launcher):
@@ -66,6 +68,7 @@ def tune(
     task: Any = None,
     model: Any = None,
     gating: Any = None,
+    callbacks: Any = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Results:
     """Give each condition the same search, as `wmlab tune` does. It writes a folder, so that it can be resumed.
@@ -75,6 +78,7 @@ def tune(
         task: As for `run`.
         model: As for `run`. A module's class has keys to tune, and a plain object has none.
         gating: As for `run`.
+        callbacks: As for `run`.
         config_dir: One or more folders of your own parts.
 
     Returns:
@@ -88,7 +92,7 @@ def tune(
     """
     require_texts(overrides)
     plan, output = plan_tuning(
-        planner_for(config_dir), overrides, passed_objects(task=task, model=model, gating=gating)
+        planner_for(config_dir), overrides, passed_objects(task=task, model=model, gating=gating, callbacks=callbacks)
     )
     return run_folder(SweepFolder.create(tracked_if_asked(plan, overrides), output))
 

@@ -11,6 +11,7 @@ from typing import Any, get_type_hints
 
 from hydra.utils import get_object
 
+from wmlab.config.callback_nodes import CALLBACKS
 from wmlab.config.objects import makes_agents, unpickled
 from wmlab.core.errors import SettingError, UserError, suggest
 from wmlab.core.settings import Settings, checked
@@ -50,7 +51,8 @@ def build(key: str, node: Any, offered: dict[str, Any] | None = None) -> tuple[A
     arguments, filled = _build_arguments(key, settings, target, parameters)
     part = _construct(key, target, arguments, from_root)
     if isinstance(part, Settings) and type(part) is target:
-        filled = {name: filled[name] if names_a_class(node.get(name)) else getattr(part, name) for name in parameters}
+        built_names = [name for name in settings if names_a_class(node[name]) or f"{key}.{name}" == CALLBACKS]
+        filled = {name: filled[name] if name in built_names else getattr(part, name) for name in parameters}
     return part, reserved | {name: value for name, value in filled.items() if _is_plain_data(value)}
 
 
@@ -82,6 +84,10 @@ def _build_arguments(key: str, settings: Config, target: Any, parameters: _Param
             raise SettingError(f"{key}.{name}", f"no such key. {suggest(name, named)}")
         if names_a_class(value) or is_object_node(value):
             arguments[name], filled[name] = build(f"{key}.{name}", value)
+        elif f"{key}.{name}" == CALLBACKS:
+            built = {label: build(f"{CALLBACKS}.{label}", child) for label, child in value.items()}
+            arguments[name] = {label: callback for label, (callback, _) in built.items()}
+            filled[name] = {label: child for label, (_, child) in built.items()}
         else:
             arguments[name] = _checked_argument(f"{key}.{name}", value, target, named.get(name))
             filled[name] = arguments[name] if type(arguments[name]) in _SCALARS else value

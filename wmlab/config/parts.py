@@ -13,6 +13,7 @@ from wmlab.core.errors import SettingError
 from wmlab.core.protocol import Protocol
 from wmlab.core.sequences import ReadsFiles
 from wmlab.core.settings import Natural, NonNegative, Settings, require
+from wmlab.models.networks.modules.model import ModuleModel
 from wmlab.store.jobs import PARTS, Config
 
 Word = str | int | float | bool  # a name or a tag, which YAML may have read as a number or a boolean
@@ -75,6 +76,8 @@ class Parts(NamedTuple):
         reasons_by_part = {key: part.unused() for key, part in self.built.items() if isinstance(part, Settings)}
         if isinstance(self.model, DependsOnTask):
             reasons_by_part["model"] = reasons_by_part.get("model", {}) | self.model.unused_for(self.task)
+        if isinstance(self.model, ModuleModel):
+            reasons_by_part["train"] = self.model.unused_training()
         reasons: dict[str, str] = {}
         for key, reasons_of_part in reasons_by_part.items():
             reasons |= {f"{key}.{name}": reason for name, reason in reasons_of_part.items()}

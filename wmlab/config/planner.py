@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wmlab.config import grid, overrides, sweep_settings, unused_keys
+from wmlab.config.callback_nodes import CALLBACKS
 from wmlab.config.loader import LAUNCHER_PLUGIN, ConfigLoader, built_in_loader
 from wmlab.config.objects import pickled
 from wmlab.config.overrides import Axes, Axis
@@ -85,7 +86,8 @@ class Planner:
         """Return the command to show for a sweep. An object cannot be written in one, so its name stands for it."""
         object_overrides = []
         for group, axis in object_axes(objects or {}).items():
-            names = [value["name"] if is_object_node(value) else as_label(value) for value in axis.values]
+            values = axis.values[0] if group == CALLBACKS else axis.values
+            names = [value["name"] if is_object_node(value) else as_label(value) for value in values]
             object_overrides.append(f"{group}={','.join(names)}")
         return command(verb, *self.options, *without_output(texts), *object_overrides)
 
@@ -226,6 +228,9 @@ def object_axes(objects: dict[str, Any]) -> Axes:
 
 def _object_axis(group: str, part_or_parts: Any) -> Axis:
     """Return the axis of one object, or of a list that sweeps over several. Names of options may be among them."""
+    if group == CALLBACKS:  # every job gets the whole list
+        callbacks = part_or_parts if isinstance(part_or_parts, list | tuple) else [part_or_parts]
+        return Axis(group, [[pickled(group, callback) for callback in callbacks]], swept=False)
     swept = isinstance(part_or_parts, list)
     parts = part_or_parts if swept else [part_or_parts]
     if not parts:

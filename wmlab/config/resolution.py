@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from wmlab.config.callback_nodes import by_name
 from wmlab.config.construction import FOR_THE_MODEL, constructor_of, defaults_of, import_target, names_a_class
 from wmlab.config.files import GROUPS
 from wmlab.config.grid import Point
@@ -59,6 +60,8 @@ class Resolver:
         config = copy.deepcopy(composed.config | object_nodes)
         ignored = _apply_values(config, point)
         ignored |= add_listed_tasks(config, point, self._loader)
+        if isinstance(config.get("train"), dict) and "callbacks" in config["train"]:
+            config["train"]["callbacks"] = by_name(config["train"]["callbacks"])
         choices = self._choices_of(point, objects, config)
         code: sources.Digests = {}
         for key, dotted_name in _code_references(config):
@@ -162,7 +165,8 @@ def _code_references(config: Config) -> Iterator[tuple[str, str]]:
         node = config.get(part)
         if not isinstance(node, dict):
             continue
-        for object_node in filter(is_object_node, (node, *node.values())):
+        callbacks = node.get("callbacks", {}).values() if part == "train" else ()
+        for object_node in filter(is_object_node, (node, *node.values(), *callbacks)):
             for module in object_node["modules"]:
                 yield part, module
         for key, value in flattened(node, f"{part}.").items():

@@ -9,9 +9,11 @@ from wmlab.config.construction import build
 from wmlab.config.parts import Parts, assemble
 from wmlab.config.resolution import Draft
 from wmlab.core.errors import Misfit, SettingError, UserError, suggest
+from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
 from wmlab.core.sizing import chunk_size, require_room_for_results
 from wmlab.models.networks.model import CellModel
+from wmlab.models.networks.modules.model import ModuleModel
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.protocols.idle_keys import find_indistinguishable
 from wmlab.store.identity import grouped, identity
@@ -26,6 +28,7 @@ def trial_run(parts: Parts) -> Cost:
         cost = parts.protocol.prepare(parts.task, parts.model)
         parts.protocol.require_repeatable(parts.task, parts.model, partial(_rebuilt, parts))
         parts.describe()
+        _rehearse_hooks(parts)
         if isinstance(parts.model, CellModel):
             parts.model.require_same_cell(partial(_rebuilt, parts, "model"))
     except UserError:
@@ -37,6 +40,18 @@ def trial_run(parts: Parts) -> Cost:
     chunk_size(cost, threads=1)  # raises if not even one member fits in memory
     require_room_for_results(cost, parts.run.seeds)
     return cost
+
+
+def _rehearse_hooks(parts: Parts) -> None:
+    """Try a network's callbacks and Lightning hooks, if it has any, on the protocol's own trials."""
+    model = parts.model
+    if not (isinstance(model, CellModel | ModuleModel) and model.hook_key):
+        return
+    data = parts.protocol.training_data(parts.task, Population(0, range(1)))
+    if data is None:
+        problem = f"Lightning's hooks would never be called, as under {type(parts.protocol).__name__} a network learns"
+        raise SettingError(model.hook_key, f"{problem} online, with no Trainer. Leave them out.")
+    model.rehearse_hooks(data)
 
 
 def require_task_keys_to_matter(jobs: Sequence[tuple[JobConfig, Parts]]) -> None:

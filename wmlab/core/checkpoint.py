@@ -50,7 +50,11 @@ class Checkpoint:
         if self._path:
             data = safetensors.numpy.save(state())
             write_atomically(self._path, hashlib.sha256(data).digest() + data)
-            self._saved_at = time.monotonic()
+            self.postpone()
+
+    def postpone(self) -> None:
+        """Restart the timer, so that no save is due for another interval."""
+        self._saved_at = time.monotonic()
 
     def load(self) -> Arrays | None:
         """Return the saved arrays, or None if there are none. Raise `UserError` if the file is damaged."""

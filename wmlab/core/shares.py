@@ -7,6 +7,8 @@ import numpy as np
 
 from wmlab.core.population import Population
 
+# A tally reports when a member has used this much more of its budget, or else after this time.
+_SHARE_BETWEEN_REPORTS = 0.02
 _SECONDS_BETWEEN_REPORTS = 0.1
 
 
@@ -56,17 +58,22 @@ class MemberShares:
 
     def advance(self, member: int, spent: float) -> None:
         """Note the share of its budget that a member has used. This is cheap enough to call at every episode."""
-        self._spent[member - self._population.members.start] = spent
-        if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
+        row = member - self._population.members.start
+        has_moved = spent // _SHARE_BETWEEN_REPORTS != self._spent[row] // _SHARE_BETWEEN_REPORTS
+        self._spent[row] = spent
+        if has_moved or time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
             self._report()
 
-    def end(self, member: int) -> None:
-        """Note that a member has ended. If it never said how far it had come, it counts as having used its budget."""
+    def end(self, member: int, spent: float = 0, has_just_run: bool = True) -> None:
+        """Note that a member has ended. If nothing says how far it had come, it counts as having used its budget.
+
+        One that comes from a checkpoint is not reported, as that would look like very quick progress.
+        """
         row = member - self._population.members.start
-        if not (self._may_stop and self._spent[row]):
-            self._spent[row] = 1
+        self._spent[row] = (spent or self._spent[row] or 1) if self._may_stop else 1
         self._has_ended[row] = True
-        self._report()
+        if has_just_run:
+            self._report()
 
     def _report(self) -> None:
         self._reported_at = time.monotonic()

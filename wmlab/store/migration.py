@@ -45,6 +45,7 @@ _ADDED: dict[str, Config] = {
         "weight_decay": None,
         "schedule": "constant",
         "warmup": 0,
+        "callbacks": {},
     },
     "wmlab.protocols.holdout.Holdout": {"record_trials": False},
     "wmlab.protocols.rounds.Rounds": {"record_trials": False},

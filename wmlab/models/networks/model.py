@@ -4,7 +4,7 @@ import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -134,7 +134,22 @@ class CellModel(Settings, ABC):
         # Every shard and chunk compares on member 0's trials, so that they all choose the same backend.
         differs = self._compiled_cell_differs(shape, lambda: data.train(0, 0, SHARD_ROWS))
         with require_unchanged_cell(Wiring.of(self.cell), self.hidden):
+            if self.train.callbacks:
+                from wmlab.models.networks.cell_callbacks import CellTraining
+
+                return CellTraining(self.train, data, self.device, self, differs).fit_population(population)
             return train_population(self.engine(shape, flat, population, replaces_fused=differs), data)
+
+    @property
+    def hook_key(self) -> str | None:
+        """The key that brings a user's Lightning hooks into training, if any does."""
+        return "train.callbacks" if self.train.callbacks else None
+
+    def rehearse_hooks(self, data: TrainingData) -> None:
+        """Raise unless the callbacks work on each member separately."""
+        from wmlab.models.networks.cell_callbacks import CellTraining
+
+        CellTraining(self.train, data, "cpu", replace(self, device="cpu")).rehearse()
 
     def restore(self, shape: Shape, weights: dict[str, np.ndarray], population: Population) -> "Engine":
         """Return an engine with a population's stored weights. Members that fell back to torch stay on torch."""

@@ -1,9 +1,9 @@
 """The settings under the key `train`, and the optimisers' constants."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -44,6 +44,7 @@ class TrainingConfig(Settings):
     min_lr: NonNegative = 1e-8  # the rate at which the cuts end
     validation_size: Count = 500  # validation trials after each epoch
     init_from: Annotated[str, Field(min_length=1)] | None = None  # a finished run, whose member k starts member k
+    callbacks: dict[str, Any] = field(default_factory=dict)  # Lightning's callbacks, of which each member gets a copy
 
     def check(self) -> None:
         """Make `init_from` an absolute path, as the job may run or resume in another working directory."""
@@ -58,7 +59,9 @@ class TrainingConfig(Settings):
         if self.plateau_patience is None:
             reasons |= dict.fromkeys(("plateau_factor", "min_lr"), "train.plateau_patience is null")
         if not self.needs_validation:
-            reasons["validation_size"] = "only train.stop_below and train.plateau_patience ask for validation"
+            reasons["validation_size"] = (
+                "only train.stop_below, train.plateau_patience and train.callbacks ask for validation"
+            )
         return reasons
 
     @property
@@ -82,13 +85,13 @@ class TrainingConfig(Settings):
 
     @property
     def needs_validation(self) -> bool:
-        """Whether stopping or the learning rate depends on the validation loss."""
-        return self.stop_below is not None or self.plateau_patience is not None
+        """Whether stopping or the learning rate depends on the validation loss, as under callbacks they may."""
+        return self.stop_below is not None or self.plateau_patience is not None or bool(self.callbacks)
 
     @property
     def least_share(self) -> float:
         """The share of its epochs that a member trains for if it stops at its first chance."""
-        return 1 if self.stop_below is None else 1 / self.epochs
+        return 1 if self.stop_below is None and not self.callbacks else 1 / self.epochs
 
     @property
     def kept_epochs(self) -> list[int]:

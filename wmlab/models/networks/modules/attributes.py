@@ -11,6 +11,7 @@ from torch import nn
 from wmlab.models.networks.modules.encoding import encoded
 
 _TORCH_ATTRIBUTES = frozenset(vars(nn.Module()))
+_LIGHTNING_ATTRIBUTES = {"_trainer", "_current_fx_name", "_metric_attributes"}  # those that a Trainer sets
 _LIBRARIES = {"torch", "numpy", "pytorch_lightning", "lightning_fabric", "lightning", *sys.stdlib_module_names}
 
 
@@ -34,7 +35,7 @@ class Slot(NamedTuple):
             vars(self.holder)[self.name] = value  # it may be a frozen dataclass
 
 
-def holders(module: nn.Module) -> dict[str, Any]:
+def holders(module: Any) -> dict[str, Any]:
     """Return the module, its layers and the helper objects that they hold, by the prefix of their attributes."""
     by_prefix: dict[str, Any] = {}
     waiting: list[tuple[str, Any]] = [("", module)]
@@ -45,7 +46,7 @@ def holders(module: nn.Module) -> dict[str, Any]:
             continue
         visited.add(id(holder))
         by_prefix[prefix] = holder
-        children = {name: value for name, value in vars(holder).items() if _is_holder(value)}
+        children = {name: value for name, value in vars(holder).items() if _is_holder(name, value)}
         if isinstance(holder, nn.Module):
             children |= dict(holder.named_children())
         waiting += [(f"{prefix}{name}.", child) for name, child in children.items()]
@@ -61,8 +62,8 @@ def instance_slots(module: nn.Module) -> dict[str, Slot]:
     return slots
 
 
-def shared_slots(module: nn.Module) -> dict[str, Slot]:
-    """Return the class attributes and globals of the user's code in this module, which all members would share."""
+def shared_slots(module: Any) -> dict[str, Slot]:
+    """Return the class attributes and globals of the user's module or callback, which all members would share."""
     slots: dict[str, Slot] = {}
     classes = [kind for holder in holders(module).values() for kind in users_classes(type(holder))]
     for kind in dict.fromkeys(classes):
@@ -90,8 +91,10 @@ def users_classes(kind: type) -> list[type]:
     return [base for base in kind.__mro__ if base.__module__.partition(".")[0] not in _LIBRARIES]
 
 
-def _is_holder(value: Any) -> bool:
+def _is_holder(name: str, value: Any) -> bool:
     """Return whether the value's attributes count as the module's: it is a layer, a namespace or a user's object."""
+    if name in _LIGHTNING_ATTRIBUTES:
+        return False
     if isinstance(value, nn.Module | SimpleNamespace):
         return True
     return hasattr(value, "__dict__") and not isinstance(value, type) and bool(users_classes(type(value)))
@@ -102,5 +105,5 @@ def _attribute_names(holder: Any) -> Iterator[str]:
     if not isinstance(holder, nn.Module):
         yield from vars(holder)
         return
-    yield from (name for name in vars(holder) if name not in _TORCH_ATTRIBUTES)
+    yield from (name for name in vars(holder) if name not in _TORCH_ATTRIBUTES and name not in _LIGHTNING_ATTRIBUTES)
     yield from sorted(holder._non_persistent_buffers_set)

@@ -5,7 +5,7 @@ This file is imported whatever the model, so it imports torch only inside its me
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,9 +15,9 @@ from wmlab.core.errors import SettingError
 from wmlab.core.networks import Networks, OnlineLearner, Training, TrainingData
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
-from wmlab.core.result import stacked
 from wmlab.core.sequences import Shape
 from wmlab.core.settings import Settings
+from wmlab.models.networks.modules.hooks import has_hooks, require_usable_lightning_module, unused_training_keys
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.models.networks.training_config import Device, TrainingConfig
 
@@ -115,20 +115,36 @@ class ModuleModel(Settings):
     def fit(self, data: TrainingData, population: Population) -> Training:
         """Train every member of the population, and return the networks as they are rebuilt from their weights."""
         from wmlab.models.networks.modules.member_module import MemberTraining
-        from wmlab.models.networks.modules.processes import fit_all
+        from wmlab.models.networks.modules.processes import fit_all, joined
 
         self.require_hardware()
         blueprint = self._checked_blueprint(data.shape)
-        training = MemberTraining(blueprint, self.train, data, self._torch_device, population.seed, population.stage)
+        training = MemberTraining(self.train, self._with_validation(data), self._torch_device, blueprint)
         members = fit_all(training, population, self.cost(data.shape).flops)
-        networks = self.restore(data.shape, stacked([member.weights for member in members]), population)
-        curves = [member.curve for member in members]
-        diverged = np.array([member.diverged for member in members])
-        weights_by_epoch = {
-            epoch: stacked([member.weights_by_epoch[epoch] for member in members])
-            for epoch in members[0].weights_by_epoch
-        }
-        return Training(networks, curves, diverged, weights_by_epoch)
+        return joined(members, lambda weights: self.restore(data.shape, weights, population))
+
+    @property
+    def hook_key(self) -> str | None:
+        """The key that brings a user's Lightning hooks into training, if any does."""
+        if self.train.callbacks:
+            return "train.callbacks"
+        return "model" if has_hooks(self.kind) else None  # type: ignore[arg-type]
+
+    def rehearse_hooks(self, data: TrainingData) -> None:
+        """Raise unless the callbacks, and a LightningModule's own hooks, work on each member separately."""
+        from wmlab.models.networks.modules.callbacks import require_usable_callbacks
+        from wmlab.models.networks.modules.hook_rehearsal import rehearse
+        from wmlab.models.networks.modules.member_module import MemberTraining
+
+        require_usable_callbacks(self.train, has_gradients=True)
+        rehearse(MemberTraining(self.train, data, "cpu", self._checked_blueprint(data.shape)))
+
+    def unused_training(self) -> dict[str, str]:
+        """Return the keys of `train` that have no effect on this module, each with the reason."""
+        reasons = self.train.unused() | unused_training_keys(self.kind)  # type: ignore[arg-type]
+        if self.hook_key:
+            reasons.pop("validation_size", None)
+        return reasons
 
     def restore(self, shape: Shape, weights: dict[str, np.ndarray], population: Population) -> Networks:
         """Rebuild a trained population from stored weights, which have a row for each member."""
@@ -179,6 +195,12 @@ class ModuleModel(Settings):
             return self.device
         return "cuda" if torch.cuda.is_available() else "cpu"
 
+    def _with_validation(self, data: TrainingData) -> TrainingData:
+        """Return the data with a validation after each epoch, if the module has hooks that may want it."""
+        if not self.hook_key:
+            return data
+        return replace(data, validation_size=data.validation_size or self.train.validation_size)
+
     def _blueprint(self, shape: Shape) -> "Blueprint":
         """Return how to build a member for such trials, without checking the module."""
         from wmlab.models.networks.modules.stored import Blueprint
@@ -188,11 +210,10 @@ class ModuleModel(Settings):
     @torch_defaults()
     def _checked_blueprint(self, shape: Shape) -> "Blueprint":
         """Return the blueprint to train from. The checks run once for each shape."""
-        from wmlab.models.networks.modules.hooks import require_no_lightning_hooks
         from wmlab.models.networks.modules.rehearsal import rehearsed
 
         if shape not in self._checked:
-            require_no_lightning_hooks(self.kind)  # type: ignore[arg-type]
+            require_usable_lightning_module(self.kind)  # type: ignore[arg-type]
             self._checked[shape] = rehearsed(self._blueprint(shape))
         return self._checked[shape]
 

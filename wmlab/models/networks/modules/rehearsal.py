@@ -24,7 +24,7 @@ from wmlab.models.networks.modules.stored import (
     not_stored_error,
     outputs_of,
 )
-from wmlab.models.networks.modules.units import require_usable_activity_cost
+from wmlab.models.networks.modules.units import require_usable_penalty
 
 _MANY_CALLS = 1_000_003  # a prime, so that a counter with a short period does not land where it began
 _LARGEST_IDLE_BYTES = 10**6  # a larger attribute gets room only if it is seen to change
@@ -55,7 +55,7 @@ def rehearsed(blueprint: Blueprint) -> Blueprint:
             raise _shared_state_error(member.module, counters)
 
     require_causal_module(twin.module, shape)
-    require_usable_activity_cost(twin.module, shape)
+    require_usable_penalty(twin.module, shape)
     blueprint = replace(blueprint, attribute_bytes=_attribute_bytes(member))
     _require_storable(replace(member, blueprint=blueprint))
     return blueprint

@@ -1,5 +1,6 @@
-"""The layer that says where a module's hidden units are, what an intervention does there, and their cost."""
+"""The layer that says where a module's hidden units are, what an intervention does there, and penalties."""
 
+import inspect
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import Intervention
 from wmlab.core.sequences import Shape
+from wmlab.models.networks.modules.hooks import is_ignored_by_own_step, overrides
 from wmlab.models.networks.modules.state import seeded
 from wmlab.models.networks.threads import one_thread
 
@@ -32,17 +34,54 @@ def has_units(module: nn.Module) -> bool:
     return any(isinstance(layer, Units) for layer in module.modules())
 
 
-def outputs_and_activity_cost(module: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor | float]:
-    """Return the outputs, and `activity_cost` times the mean square of all that passed through `Units` layers."""
-    if getattr(module, "activity_cost", None) is None:
+def outputs_and_penalty(module: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor | float]:
+    """Return the outputs, and what the module adds to the loss: its method `penalty`, and its `activity_cost`.
+
+    That cost multiplies the mean square of all that passed through `Units` layers.
+    """
+    activity_cost = getattr(module, "activity_cost", None)
+    if activity_cost is None and not _has_penalty(module):
         return module(inputs), 0.0
     outputs, activities = _outputs_and_activities(module, inputs)
-    squares = sum(activity.abs().square().sum() for activity in activities)
-    count = sum(activity.numel() for activity in activities)
-    return outputs, module.activity_cost * squares / max(count, 1)  # type: ignore[operator]
+    penalty = module.penalty(activities) if _has_penalty(module) else 0.0  # type: ignore[operator]
+    if activity_cost is not None:
+        squares = sum(activity.abs().square().sum() for activity in activities)
+        count = sum(activity.numel() for activity in activities)
+        penalty = penalty + activity_cost * squares / max(count, 1)
+    return outputs, penalty
 
 
-def require_usable_activity_cost(module: nn.Module, shape: Shape) -> None:
+def require_usable_penalty(module: nn.Module, shape: Shape) -> None:
+    """Raise unless the module's `penalty` and `activity_cost`, if it has them, are added to its loss."""
+    name = type(module).__name__
+    has_by_name = {"penalty": _has_penalty(module), "activity_cost": bool(getattr(module, "activity_cost", None))}
+    for attribute, has_it in has_by_name.items():
+        if has_it and is_ignored_by_own_step(type(module), attribute):
+            problem = f"{name}'s `{attribute}` would have no effect, as its own `training_step` gives the whole loss."
+            raise SettingError("model", f"{problem} Add the penalty there.")
+    if overrides(type(module), "training_step"):
+        return
+    _require_usable_activity_cost(module, shape)
+    if not _has_penalty(module):
+        return
+    module.train()
+    with one_thread(), seeded(0):
+        _, activities = _outputs_and_activities(module, torch.rand(2, shape.steps, shape.inputs))
+        penalty = module.penalty(activities)  # type: ignore[operator]
+    is_switched_off = isinstance(penalty, Real) and penalty == 0 and activities
+    if not (is_switched_off or (torch.is_tensor(penalty) and penalty.ndim == 0 and penalty.requires_grad)):
+        raise SettingError(
+            "model",
+            f"{name}'s `penalty` must return one number, as a tensor that depends on the weights, but gives "
+            f"{penalty!r:.60}. It got the activity of {len(activities)} calls of wmlab.Units layers.",
+        )
+
+
+def _has_penalty(module: nn.Module) -> bool:
+    return inspect.isfunction(getattr(type(module), "penalty", None))
+
+
+def _require_usable_activity_cost(module: nn.Module, shape: Shape) -> None:
     """Raise if the module or one of its layers has an `activity_cost` that training would not apply."""
     name = type(module).__name__
     cost = getattr(module, "activity_cost", None)
