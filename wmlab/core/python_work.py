@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from wmlab.core.class_pickling import CopyingUnpickler
-from wmlab.core.pickling import dumps_for_worker
 from wmlab.core.population import Cancelled, Population
+from wmlab.core.worker_pickling import dumps_for_worker
 from wmlab.core.workers import Workers
 
 Item = TypeVar("Item")
