@@ -1,0 +1,16 @@
+# @package _global_
+# Do subLSTMs resemble each other more than they resemble LSTMs? `wmlab inspect --members 30` answers.
+defaults:
+  - override /task: orient_add
+
+seed: 8201
+seeds: 30
+protocol:
+  distractors: []
+  strengths: []
+  updates: []
+
+hydra:
+  sweeper:
+    params:
+      gating: sub,mult

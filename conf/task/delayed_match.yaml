@@ -1,0 +1,20 @@
+# @package _global_
+# Say whether a test direction matches a sample, after a delay.
+defaults:
+  - _self_
+  - /model: stsp
+  - /protocol: load_probe
+
+task:
+  _target_: wmlab.tasks.sequences.delayed_match.DelayedMatch
+model:
+  step_ms: 25  # so the sample lasts 500 ms, and the last delay 1,000 ms
+train:
+  epochs: 400
+  epoch_size: 500
+  batch_size: 50
+  lr: 0.003
+  stop_below: 0.05
+protocol:
+  curriculum:
+    delay: [0, 5, 10, 20, 30, 40]  # at the full delay from the start, the cost of activity silences the units first
