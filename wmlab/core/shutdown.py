@@ -1,10 +1,13 @@
-"""Lets a process that wmlab started begin and end quickly, by sparing it most garbage collections."""
+"""When garbage is collected: rarely in a process that wmlab started, but always after much memory was used."""
 
 import atexit
 import gc
 from functools import cache
 
 _NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # in place of Python's 700 or 2,000
+_BYTES_BETWEEN_COLLECTIONS = 2**28
+
+_bytes_since_collection = 0.0
 
 
 def collect_rarely() -> None:
@@ -14,6 +17,19 @@ def collect_rarely() -> None:
     fifth of the time of the imports.
     """
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+def collect_after_use(used_bytes: float) -> None:
+    """Note that work which needed this much memory has ended, and collect garbage once that adds up.
+
+    Lightning's Trainer keeps a population's arrays in a circle of references. Python counts objects and not bytes, and
+    would let the arrays of a dozen populations pile up before it looked.
+    """
+    global _bytes_since_collection
+    _bytes_since_collection += used_bytes
+    if _bytes_since_collection >= _BYTES_BETWEEN_COLLECTIONS:
+        _bytes_since_collection = 0.0
+        gc.collect()
 
 
 @cache
