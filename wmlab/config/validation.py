@@ -12,7 +12,7 @@ from wmlab.core.errors import Misfit, SettingError, UserError, suggest
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
 from wmlab.core.sizing import chunk_size, require_room_for_results
-from wmlab.models.networks.model import CellModel
+from wmlab.models.networks.cell_model import CellModel
 from wmlab.models.networks.modules.model import ModuleModel
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.protocols.idle_keys import find_indistinguishable

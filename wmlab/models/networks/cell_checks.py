@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -118,7 +119,7 @@ def _fingerprint(wiring: Wiring, hidden: int) -> Tensor:
 def _declared_values(wiring: Wiring, hidden: int) -> Tensor:
     """Return one vector of the cell's initial states, constants, masks and signs."""
     signs = wiring.signs(hidden)
-    arrays = [
+    arrays: list[Any] = [
         wiring.initial_states(hidden),
         *wiring.constants_like(torch.zeros(hidden)).values(),
         *wiring.masks(hidden).values(),

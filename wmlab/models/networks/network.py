@@ -99,7 +99,9 @@ def stacked_states(
     for stretch in inputs.split(steps_at_once, dim=2):
         steps = stretch.shape[2]
         input_terms = layers[0].input(stretch.flatten(1, 2))
-        draws_by_step = draw_normal(steps, draws_per_step) if draw_normal and draws_per_step else [()] * steps
+        draws_by_step: Iterable[Iterable[Tensor]] = [()] * steps
+        if draw_normal and draws_per_step:
+            draws_by_step = draw_normal(steps, draws_per_step)
         for from_input, draws in zip(input_terms.unflatten(1, (trials, steps)).unbind(2), draws_by_step, strict=True):
             states = _next_states(wiring, layers, from_input, states, draws)
             yield states
