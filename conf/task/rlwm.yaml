@@ -1,9 +1,11 @@
 # @package _global_
 # Learn from reward which key goes with each of 2 to 6 pictures.
 defaults:
-  - _self_
   - /model: rlwm
   - /protocol: blocks
+  - _self_
 
 task:
   _target_: wmlab.tasks.environments.key_learning.KeyLearning
+train:  # for model=actor_critic, which takes long to tie a key to each picture
+  epochs: 240

@@ -10,6 +10,7 @@ from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.effect_wording import describe_effects
 from wmlab.analysis.effects import MeasureEffects
+from wmlab.analysis.experience import describe_experience
 from wmlab.analysis.findings import describe_family
 from wmlab.analysis.pairing_wording import describe_pairing
 from wmlab.analysis.phrases import overall_text
@@ -42,6 +43,8 @@ def answer(
         *describe_progress(conditions),
         *_describe_learning(conditions),
         *_describe_origins(conditions),
+        *describe_experience(conditions),
+        *dict.fromkeys(remark for condition in conditions for remark in condition.description.remarks),
     ]
 
 

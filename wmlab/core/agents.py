@@ -11,6 +11,7 @@ from wmlab.core.authorship import is_built_in
 from wmlab.core.description import Description
 from wmlab.core.protocol import Cost
 from wmlab.core.result import Record
+from wmlab.core.sequences import Shape, Trials
 
 _PYTHON_STEP_FLOPS = 1e6  # the amount of matrix work that takes about as long as one step of an agent in Python
 
@@ -91,6 +92,29 @@ class AgentModel(Protocol):
         The agent must draw every random number from `rng`, which is its member's stream. It must share no state with
         other agents, as members run on several threads.
         """
+
+
+@runtime_checkable
+class TrainedByReward(AgentModel, Protocol):
+    """A model of networks that are trained on batches of episodes, as its `train` says, and then tested as agents.
+
+    Its agents have `train_for_an_epoch(batch)`, which returns what was earned by name, and count their `epochs_done`.
+    """
+
+    @property
+    def train(self) -> Any:
+        """The settings of training, with its `epochs` and its `batch_size`."""
+
+    def agent_cost(self, task: Any, trials: int) -> Cost:
+        """Return the cost of training one member, and then of testing it for that many steps."""
+
+    def shape_in(self, task: Any) -> Shape:
+        """Return the shape of what a member sees and gives in this task."""
+
+    def played_trials(
+        self, task: Any, weights: dict[str, np.ndarray] | None, rng: np.random.Generator, count: int
+    ) -> Trials:
+        """Return `count` fresh episodes as the member with these weights plays them, or else an untrained member."""
 
 
 @runtime_checkable

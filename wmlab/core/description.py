@@ -18,6 +18,7 @@ from wmlab.core.settings import Settings, checked
 Scale = Literal["log", "linear", "count", "share", "binary"]
 FileName = Annotated[str, Field(pattern=r"^\w[\w -]{0,99}$")]
 
+EXPERIENCE = "experience"  # the column of `members` that counts the steps that a member took before its test
 _STANDARD_COLUMNS = ("member", "status", "learned")  # the protocols put these in the table `members`
 
 
@@ -186,6 +187,7 @@ class Description:
         notes: Sentences that say where the tables are not as they were declared.
         criterion: The end of the sentence "A member has learned if …".
         learns: Whether the members had anything to learn. Those of a closed form did not.
+        remarks: Sentences that the answer must end with, as the result could be misread without them.
     """
 
     measures: tuple[Measure, ...] = ()
@@ -196,6 +198,7 @@ class Description:
     notes: tuple[str, ...] = ()
     criterion: str = ""
     learns: bool = True
+    remarks: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, part: Any, key: str) -> Self:
@@ -226,6 +229,7 @@ class Description:
             self.notes + other.notes,
             self.criterion or other.criterion,
             self.learns and other.learns,
+            self.remarks + other.remarks,
         )
 
     def checked_against(self, tables: Mapping[str, Any]) -> "Description":

@@ -21,6 +21,8 @@ class IdealObserver(Settings):
     backend: Literal["auto", "fused", "literal"] = "auto"
     device: Literal["cpu", "auto"] = "cpu"
 
+    knows_the_task = True  # so it gets no practice
+
     def sorter(self, task: CardSorting, rng: np.random.Generator) -> "Observer":
         """Make one member's observer for this task."""
         observer_class = Observer if self.backend == "literal" else FusedObserver

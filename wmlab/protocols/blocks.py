@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from wmlab.behaviour.rlwm import COLUMNS, KEYS, RLWM
-from wmlab.core.agents import Agent, Step, python_cost
+from wmlab.core.agents import Agent, Step, TrainedByReward, python_cost
 from wmlab.core.description import Description, Measure
 from wmlab.core.errors import Diverged, Misfit
 from wmlab.core.play import Play
 from wmlab.core.population import Population
-from wmlab.core.protocol import Cost, Protocol, Rebuild
+from wmlab.core.protocol import Cost, Rebuild
 from wmlab.core.result import NOT_LEARNED, OK, Record, Result
-from wmlab.core.settings import Count, Settings
+from wmlab.core.settings import Count
 from wmlab.protocols.agent_runs import run_agents
 from wmlab.protocols.member_runs import MemberRun
+from wmlab.protocols.practice import PracticeAndTest, PracticeSetting, after_practice
 from wmlab.protocols.repeatability import rehearsal_rng, require_repeatable_agent
 from wmlab.tasks.environments.key_learning import KeyLearning
 
@@ -36,7 +37,7 @@ class _BlockProgress:
 
 
 @dataclass(frozen=True)
-class Blocks(Settings, Protocol):
+class Blocks(PracticeAndTest):
     """A protocol in which each member does some blocks of the task `rlwm`, and all its trials are scored."""
 
     episodes: Count = 20  # blocks for each member
@@ -46,10 +47,16 @@ class Blocks(Settings, Protocol):
         """Play a few trials to check that the agent fits the task, and return the cost of a member."""
         if not isinstance(task, KeyLearning):
             raise Misfit("protocol", "`blocks` runs task=rlwm only. For any other environment, use `episodes`.")
-        with suppress(Diverged), np.errstate(all="ignore"):
-            list(Play.of_member(task, model, rehearsal_rng).episode(_REHEARSED_STEPS, seed=0))
-        most_trials = self.episodes * task.longest_block
-        return python_cost(most_trials).with_member_bytes(results=_BYTES_PER_TRIAL * most_trials)
+        self._require_same_spaces(task)
+        tested = self.tested(task)
+        most_trials = self.episodes * tested.longest_block
+        if isinstance(model, TrainedByReward):
+            cost = model.agent_cost(task, most_trials)
+        else:
+            with suppress(Diverged), np.errstate(all="ignore"):
+                list(Play.of_member(tested, model, rehearsal_rng).episode(_REHEARSED_STEPS, seed=0))
+            cost = python_cost(self._practice_steps(model) + most_trials)
+        return cost.with_member_bytes(results=_BYTES_PER_TRIAL * most_trials)
 
     def require_repeatable(self, task: Any, model: Any, rebuild: Rebuild) -> None:
         """Refuse an agent that does not repeat itself at the same seed."""
@@ -68,7 +75,7 @@ class Blocks(Settings, Protocol):
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
         headline = Measure("correct", "Share correct", "share", "higher", headline=True, chance=1 / KEYS)
-        return Description(
+        return self._describe_experience(model, "trials") | Description(
             measures=(headline, *RLWM.measures),
             figures=RLWM.figures,
             axis_labels=dict(RLWM.axis_labels),
@@ -79,7 +86,9 @@ class Blocks(Settings, Protocol):
     def _run_member(self, task: Any, model: Any, population: Population, run: MemberRun) -> tuple[Agent, Record]:
         """Play one member's remaining blocks, and return its agent and its rows."""
         rng_for = partial(population.rng, run.member)
-        progress = run.restore_or_start(lambda: _BlockProgress(Play.of_member(task, model, rng_for)))
+        setting = PracticeSetting(task, task.longest_block)
+        start_practice = partial(self._start_practice, task, model, population, run.member, setting)
+        progress = after_practice(run, population, start_practice, _BlockProgress)
         environment_seed = int(rng_for("environment").integers(2**31))
         for block in range(len(progress.blocks), self.episodes):
             run.pause(progress, block / self.episodes)
@@ -89,8 +98,9 @@ class Blocks(Settings, Protocol):
         trials = dict(zip(COLUMNS, np.concatenate(progress.blocks).T, strict=True))
         is_correct = trials["choice"] == trials["correct_action"]
         has_learned = _beats_chance(progress.blocks, is_correct.sum(), rng_for("criterion"))
+        members_row = {"status": OK if has_learned else NOT_LEARNED, "correct": is_correct.mean()}
         return progress.play.agent, {
-            "members": {"status": OK if has_learned else NOT_LEARNED, "correct": is_correct.mean()},
+            "members": members_row | self._experience_row(model),
             "trials": {"trial": np.arange(len(is_correct)), **trials},
         }
 

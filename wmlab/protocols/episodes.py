@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from wmlab.core.agents import Agent, Step, python_cost
+from wmlab.core.agents import Agent, Step, TrainedByReward, python_cost
 from wmlab.core.description import Curve, Description, Measure
 from wmlab.core.errors import Diverged
 from wmlab.core.play import Play, flat
 from wmlab.core.population import Population
-from wmlab.core.protocol import Cost, Protocol, Rebuild
+from wmlab.core.protocol import Cost, Rebuild
 from wmlab.core.result import NOT_LEARNED, OK, Columns, Record, Result
-from wmlab.core.settings import Count, Settings
+from wmlab.core.settings import Count
 from wmlab.protocols.agent_runs import run_agents
 from wmlab.protocols.blind_play import CRITERION, BlindReturns
 from wmlab.protocols.member_runs import MemberRun
+from wmlab.protocols.practice import PracticeAndTest, PracticeSetting, after_practice
 from wmlab.protocols.repeatability import rehearsal_rng, require_repeatable_agent, require_repeatable_environment
 
 _CURVE_POINTS = 40
@@ -52,7 +53,7 @@ class _EpisodeProgress:
 
 
 @dataclass(frozen=True)
-class Episodes(Settings, Protocol):
+class Episodes(PracticeAndTest):
     """A protocol in which each member learns for some episodes, and is scored on the last tenth of them."""
 
     episodes: Count = 500  # for each member
@@ -61,7 +62,8 @@ class Episodes(Settings, Protocol):
 
     def prepare(self, task: Any, model: Any) -> Cost:
         """Play a few steps to check that the agent fits the environment, and return the cost of a member."""
-        play = Play.of_member(task, model, rehearsal_rng)
+        self._require_same_spaces(task)
+        play = Play.of_member(self.tested(task), model, rehearsal_rng)
         observed_values = 1
         with suppress(Diverged), np.errstate(all="ignore"):
             observed_values = max(len(flat(step.observation)) for step, _ in play.episode(_REHEARSED_STEPS, seed=0))
@@ -71,8 +73,11 @@ class Episodes(Settings, Protocol):
         result_bytes = _BYTES_PER_EPISODE * self.episodes
         if self.record_trials:
             result_bytes += most_steps * (_BYTES_PER_STEP + _BYTES_PER_OBSERVED_VALUE * observed_values)
-        cost = python_cost(_COST_PER_STEP * most_steps)._replace(least_share=1 / self.max_steps)
-        return cost.with_member_bytes(results=result_bytes)
+        if isinstance(model, TrainedByReward):
+            cost = model.agent_cost(task, _COST_PER_STEP * most_steps)
+        else:
+            cost = python_cost(_COST_PER_STEP * (self._practice_steps(model) + most_steps))
+        return cost._replace(least_share=1 / self.max_steps).with_member_bytes(results=result_bytes)
 
     def require_repeatable(self, task: Any, model: Any, rebuild: Rebuild) -> None:
         """Refuse an environment or an agent that does not repeat itself at the same seed."""
@@ -81,21 +86,23 @@ class Episodes(Settings, Protocol):
 
     def run(self, task: Any, model: Any, population: Population) -> Result:
         """Measure chance, and then run every member."""
-        blind_returns = BlindReturns.measure(task, population, self.max_steps)
+        blind_returns = BlindReturns.measure(self.tested(task), population, self.max_steps)
         run_member = partial(self._run_member, task, model, population, blind_returns)
         row_if_diverged = {"late_reward": np.nan, "late_steps": np.nan, "chance": blind_returns.chance}
         return run_agents(population, run_member, row_if_diverged)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
-        return DESCRIPTION
+        return DESCRIPTION | self._describe_experience(model, "steps")
 
     def _run_member(
         self, task: Any, model: Any, population: Population, blind_returns: BlindReturns, run: MemberRun
     ) -> tuple[Agent, Record]:
         """Play one member's remaining episodes, and return its agent and its rows."""
         rng_for = partial(population.rng, run.member)
-        progress = run.restore_or_start(lambda: _EpisodeProgress(Play.of_member(task, model, rng_for)))
+        setting = PracticeSetting(task, self.max_steps)
+        start_practice = partial(self._start_practice, task, model, population, run.member, setting)
+        progress = after_practice(run, population, start_practice, _EpisodeProgress)
         environment_seed = int(rng_for("environment").integers(2**31))
         for episode in range(len(progress.totals) + 1, self.episodes + 1):
             run.pause(progress, (episode - 1) / self.episodes)
@@ -105,7 +112,8 @@ class Episodes(Settings, Protocol):
             if self.record_trials:
                 progress.recorded.append(_step_rows(episode, steps))
         progress.play.environment.close()
-        return progress.play.agent, _member_record(progress, blind_returns, rng_for("criterion"))
+        record = _member_record(progress, blind_returns, rng_for("criterion"))
+        return progress.play.agent, {**record, "members": {**record["members"], **self._experience_row(model)}}
 
 
 def _member_record(progress: _EpisodeProgress, blind_returns: BlindReturns, rng: np.random.Generator) -> Record:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from wmlab.core.agents import Agent, StatesItsCost, kernel_of, python_cost
-from wmlab.core.description import Description
+from wmlab.core.agents import Agent, StatesItsCost, TrainedByReward, kernel_of, python_cost
+from wmlab.core.description import EXPERIENCE, Description
 from wmlab.core.errors import Misfit
 from wmlab.core.networks import NetworkModel, TrainingData
 from wmlab.core.objectives import CLASSES
@@ -22,9 +22,16 @@ from wmlab.protocols.agent_runs import run_agents, steps_in_python
 from wmlab.protocols.closed_forms import refuse_closed_form
 from wmlab.protocols.member_runs import MemberRun
 from wmlab.protocols.outcome import EPOCHS, LEARNING, loss_measures
+from wmlab.protocols.practice import (
+    BatchPractice,
+    describe_experience,
+    is_told_the_answers,
+    unused_in_training_by_reward,
+)
 from wmlab.protocols.repeatability import rehearsal_rng, require_repeatable_agent
 from wmlab.protocols.test_set import TestSet
 from wmlab.protocols.trial_sources import Sampler, training_trial_bytes, training_trials
+from wmlab.tasks.batch_forms import batch_of_sentences
 from wmlab.tasks.environments.sentence_splits import Split, Standard
 from wmlab.tasks.environments.sentences import ReaderModel, SentenceEpisodes, SentenceTask
 
@@ -52,10 +59,12 @@ class Generalization(Settings, Protocol):
             raise Misfit("task", "this protocol splits sentences.")
         refuse_closed_form(model)
         self.split.require_possible(task)
-        if isinstance(model, NetworkModel):
+        if is_told_the_answers(model):
             shape = self.shape(task)
             sentence_bytes = _BYTES_PER_WORD * task.roles * (task.train_sentences + task.test_sentences)
             return model.cost(shape).with_member_bytes(sentence_bytes + training_trial_bytes(shape))
+        if isinstance(model, TrainedByReward):
+            return model.agent_cost(task, (self.epoch_size + task.test_sentences) * (task.roles + 1))
         episodes = self.epochs * self.epoch_size
         if isinstance(model, StatesItsCost) and isinstance(model, ReaderModel):
             cost = model.agent_cost(task, episodes)
@@ -71,17 +80,20 @@ class Generalization(Settings, Protocol):
 
     def run(self, task: SentenceTask, model: Any, population: Population) -> Result:
         """Train and test every member."""
-        if isinstance(model, NetworkModel):
+        if is_told_the_answers(model):
             return self._run_networks(task, model, population)
         row_if_diverged = {**self._members_row(task, population, np.nan, np.nan, epochs=0), "status": DIVERGED}
-        run_member = partial(self._run_agent, task, model, population)
+        run_agent = self._run_network_by_reward if isinstance(model, TrainedByReward) else self._run_agent
+        run_member = partial(run_agent, task, model, population)
         in_python = steps_in_python(task, model, "play", sentence_agent)
         return run_agents(population, run_member, row_if_diverged, in_python, may_stop=True)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
         criterion = f"it is right on {self.criterion:.0%} of the queries about its training sentences"
-        return describe_generalization(task.words) | Description(criterion=criterion)
+        is_network = isinstance(model, TrainedByReward)
+        experience = describe_experience("steps") if is_network else Description(facts=(EXPERIENCE,))
+        return describe_generalization(task.words) | experience | Description(criterion=criterion)
 
     def shape(self, task: SentenceTask) -> Shape:
         """Return the shape of the trials in which a network is shown the sentences."""
@@ -89,7 +101,9 @@ class Generalization(Settings, Protocol):
 
     def unused_with(self, task: Any, model: Any) -> dict[str, str]:
         """Return the keys that have no effect on this model, each with the reason."""
-        if not isinstance(model, NetworkModel):
+        if isinstance(model, TrainedByReward):
+            return unused_in_training_by_reward("protocol.epochs")
+        if not is_told_the_answers(model):
             return {}
         return {
             "protocol.epochs": "a network's budget is train.epochs",
@@ -114,18 +128,52 @@ class Generalization(Settings, Protocol):
             accuracies.append(self._train_for_an_epoch(task, population, play, training_sentences, training_rng))
             curves.add(len(accuracies), {"accuracy": accuracies[-1]})
 
-        episodes = _evaluation_episodes(
-            task, population, run.member, (training_sentences, test_sentences), start=0, count=task.test_sentences
-        )
+        split = training_sentences, test_sentences
+        record = self._test_agent(task, population, run.member, split, play, accuracies[-1], len(accuracies))
+        record["members"] = {**record["members"], EXPERIENCE: len(accuracies) * self.epoch_size * (task.roles + 1)}
+        record["learning"] = {"epoch": np.arange(1, len(accuracies) + 1), "accuracy": accuracies}
+        return play.agent, record
+
+    def _run_network_by_reward(
+        self, task: SentenceTask, model: TrainedByReward, population: Population, run: MemberRun
+    ) -> tuple[Agent, Record]:
+        """Train one member's network on batches of its training sentences, and test it. Return it and its rows."""
+        rng_for = partial(population.rng, run.member)
+        split = self.split.draw(task, rng_for("split"))
+        training_sentences, _ = split
+
+        def start() -> BatchPractice:
+            batch = batch_of_sentences(task, training_sentences, model.train.batch_size, rng_for("training"))
+            return BatchPractice(Play.of_member(task, model, rng_for), batch, model.train.epochs)
+
+        practice = run.restore_or_start(start)
+        practice.complete(run, population)
+        episodes = task.random_episodes(rng_for("criterion"), training_sentences, self.epoch_size)
+        train_accuracy = np.mean(_play_episodes(practice.play, episodes, learn=False) == episodes.words[:, -1])
+        record = self._test_agent(task, population, run.member, split, practice.play, train_accuracy, practice.epochs)
+        record["members"] = {**record["members"], "epochs_to_criterion": np.nan}  # it is tested only after the last
+        return practice.play.agent, record
+
+    def _test_agent(
+        self,
+        task: SentenceTask,
+        population: Population,
+        member: int,
+        split: Any,
+        play: Play,
+        train_accuracy: float,
+        epochs: int,
+    ) -> dict[str, Columns]:
+        """Test a trained agent, and return its rows of `members`, and of `trials` if those are recorded."""
+        episodes = _evaluation_episodes(task, population, member, split, start=0, count=task.test_sentences)
         answers = _play_episodes(play, episodes, learn=False)
         test_accuracy = (answers == episodes.words[:, -1]).mean()
         record: dict[str, Columns] = {
-            "members": self._members_row(task, population, accuracies[-1], test_accuracy, len(accuracies)),
-            "learning": {"epoch": np.arange(1, len(accuracies) + 1), "accuracy": accuracies},
+            "members": self._members_row(task, population, train_accuracy, test_accuracy, epochs)
         }
         if self.record_trials:
             record["trials"] = _trial_rows(episodes, answers)
-        return play.agent, record
+        return record
 
     def _has_finished_training(self, accuracies: list[float]) -> bool:
         """Say whether an agent with these accuracies, one for each epoch, has met the criterion or used its budget."""

@@ -137,7 +137,7 @@ class LoadProbe(TrialProtocol):
         description = describe_load_probe(objective, task.outputs)
         description |= Description(task_measures, criterion=criterion.statement)
         if _is_agent_on_decisions(task, model):
-            return description | reward_learners.DESCRIPTION
+            return description | reward_learners.describe_learning(model)
         description = self._curriculum(task, model).describe(description)
         if not self.test_along:
             return description
@@ -166,7 +166,8 @@ class LoadProbe(TrialProtocol):
             keys = [*network_keys, "protocol.episodes", "protocol.learned_below"]
             return unused | dict.fromkeys(keys, "this model is not trained, and has no units")
         if _is_agent_on_decisions(task, model):
-            return unused | dict.fromkeys(network_keys, "it is for networks")
+            unused |= dict.fromkeys(network_keys, "it is for networks that are told the answers")
+            return unused | reward_learners.unused_keys(model)
         unused["protocol.episodes"] = "a network's budget is train.epochs"
         return unused | self._idle_interventions(task, model)
 

@@ -19,6 +19,7 @@ class MemberRun:
 
     Attributes:
         spent: The share of its budget that the member had used at its last pause.
+        stage: The shares of the budget at which the present stage, such as practice or a test, starts and ends.
     """
 
     def __init__(self, population: Population, member: int, tally: "_MemberTally[Any] | None") -> None:
@@ -26,6 +27,7 @@ class MemberRun:
         self.member = member
         self.checkpoint = population.checkpoint.of_member(member)
         self.spent = 0.0
+        self.stage = (0.0, 1.0)
         self._population = population
         self._tally = tally
 
@@ -36,12 +38,13 @@ class MemberRun:
     def pause(self, state: Any, spent: float = 0) -> None:
         """Raise if the job was cancelled, and save `state` if a checkpoint is due. Call between stretches of work.
 
-        `spent` is the share of its budget, such as its episodes, that the member has used. It sets the time estimate.
+        `spent` is the share of the stage, such as of its episodes, that the member has used. It sets the time estimate.
         """
         self._population.raise_if_cancelled()
-        self.spent = spent
+        stage_start, stage_end = self.stage
+        self.spent = stage_start + spent * (stage_end - stage_start)
         if self._tally:
-            self._tally.advance(self.member, spent)
+            self._tally.advance(self.member, self.spent)
         if self.checkpoint.is_due:
             self.checkpoint.save_object(state)
             if self._tally:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from wmlab.core.agents import Agent, StatesItsCost, kernel_of, python_cost
-from wmlab.core.description import Curve, Description, Measure
+from wmlab.core.agents import Agent, StatesItsCost, TrainedByReward, kernel_of, python_cost
+from wmlab.core.description import EXPERIENCE, Curve, Description, Measure
 from wmlab.core.errors import Diverged
-from wmlab.core.networks import TEST, NoiseAddress, Training, TrainingData
+from wmlab.core.networks import TEST, NoiseAddress, Training, TrainingData, TrialSource
 from wmlab.core.play import Play, environment_of
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
@@ -21,19 +21,33 @@ from wmlab.core.result import DIVERGED, OK, Record, Result
 from wmlab.core.sequences import Shape, Trials
 from wmlab.protocols.agent_runs import result_of_agents, run_agent, steps_in_python
 from wmlab.protocols.member_runs import MemberRun, run_members
+from wmlab.protocols.practice import BatchPractice, describe_experience, unused_in_training_by_reward
 from wmlab.protocols.repeatability import rehearsal_rng
+from wmlab.tasks.batch_forms import scripts_of_symbols
+from wmlab.tasks.environments.scripted_batch import ScriptedBatch, Scripts
 from wmlab.tasks.sequences.decisions import SymbolTrials
 
 _CURVE_POINTS = 50
 _TRIALS_PER_STRETCH = 500  # an agent plays at most this many between checks for Ctrl-C
 _LEAST_PROBABILITY = 1e-9  # keeps the cross-entropy of a sure and wrong answer finite
-DESCRIPTION = Description(
+_DESCRIPTION = Description(
     measures=(
         Measure("training_errors", "Share of errors over all of training", "share", "lower"),
         Measure("accuracy", "Accuracy", "share", "higher", chance="chance", reference="chance", table="learning"),
     ),
     figures=(Curve("learning", "episode", "accuracy", "Learning from reward", name="reward_learning"),),
+    facts=(EXPERIENCE,),
 )
+
+
+def describe_learning(model: Any) -> Description:
+    """Describe what training by reward adds to the tables. A network describes its own learning curve."""
+    return describe_experience("steps") if isinstance(model, TrainedByReward) else _DESCRIPTION
+
+
+def unused_keys(model: Any) -> dict[str, str]:
+    """Return the keys that have no effect on the way in which this model learns, each with the reason."""
+    return unused_in_training_by_reward("protocol.episodes") if isinstance(model, TrainedByReward) else {}
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class RewardLearners:
 
     model: Any
     task: Any
-    episodes: int  # the number of trials that each member learns from
+    episodes: int  # the number of trials that each member learns from, unless it is a network
 
     def cost(self, shape: Shape, tested_steps: int = 0) -> Cost:
         """Return the cost of one member's training and tests. Refuse a task and a model that do not fit."""
@@ -55,7 +69,8 @@ class RewardLearners:
 
     def fit(self, data: TrainingData, population: Population) -> Training:
         """Let every member learn from the rewards of its own trials."""
-        train_member = partial(self._train_member, data, population)
+        train = self._train_network if isinstance(self.model, TrainedByReward) else self._train_member
+        train_member = partial(train, data, population)
         run_member = partial(run_agent, run_member=train_member, row_if_diverged={"training_errors": np.nan})
         in_python = steps_in_python(self.task, self.model, "play_trials")
         finished = run_members(population, run_member, in_python)
@@ -63,6 +78,19 @@ class RewardLearners:
         agents = TrainedAgents(population, [member.agent for member in finished], self.task, result, in_python)
         diverged = (result.tables["members"]["status"] == DIVERGED).to_numpy()
         return Training(agents, [{}] * len(population), diverged, {})
+
+    def _train_network(self, data: TrainingData, population: Population, run: MemberRun) -> tuple[Agent, Record]:
+        """Train one member's network on batches of its trials, and return it and its rows."""
+
+        def start() -> BatchPractice:
+            play = Play.of_member(self.task, self.model, partial(population.rng, run.member))
+            scripts = _TrainingScripts(data.train, run.member, play.actions)
+            batch = ScriptedBatch(scripts.draw, self.model.train.batch_size, self.task.inputs)
+            return BatchPractice(play, batch, self.model.train.epochs)
+
+        practice = run.restore_or_start(start)
+        practice.complete(run, population)
+        return practice.play.agent, {"members": {"status": OK}}
 
     def _train_member(self, data: TrainingData, population: Population, run: MemberRun) -> tuple[Agent, Record]:
         """Play one member's remaining training trials, and return its agent and its rows."""
@@ -80,8 +108,10 @@ class RewardLearners:
             actions, _ = _play_trials(progress.play, trials, learns=True)
             progress.wrong[point] += (actions != trials.answers)[trials.due].sum()
             progress.due[point] += trials.due.sum()
+            progress.steps += int((trials.symbols >= 0).sum())
             progress.stretches_done += 1
-        members_row = {"status": OK, "training_errors": progress.wrong.sum() / progress.due.sum()}
+        training_errors = progress.wrong.sum() / progress.due.sum()
+        members_row = {"status": OK, "training_errors": training_errors, EXPERIENCE: progress.steps}
         learning_rows = {"episode": point_edges[1:], "accuracy": 1 - progress.wrong / progress.due}
         return progress.play.agent, {"members": members_row, "learning": learning_rows}
 
@@ -94,6 +124,23 @@ class _TrainingProgress:
     wrong: np.ndarray  # the number of wrong decisions, for each point of the learning curve
     due: np.ndarray  # the number of decisions that were due, for each point
     stretches_done: int = 0
+    steps: int = 0
+
+
+@dataclass
+class _TrainingScripts:
+    """A member's training trials in their order, as the scripts of episodes with that many `answers`."""
+
+    source: TrialSource
+    member: int
+    answers: int
+    drawn: int = 0
+
+    def draw(self, count: int) -> Scripts:
+        """Return the next `count` trials."""
+        trials = self.source(self.member, self.drawn, count)
+        self.drawn += count
+        return scripts_of_symbols(SymbolTrials.of(trials), self.answers)
 
 
 @dataclass(frozen=True)

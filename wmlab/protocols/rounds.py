@@ -1,26 +1,27 @@
 """The protocol that plays card sorting, round after round."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from wmlab.core.agents import Agent, StatesItsCost, kernel_of, python_cost
+from wmlab.core.agents import Agent, StatesItsCost, TrainedByReward, kernel_of, python_cost
 from wmlab.core.description import Description
 from wmlab.core.errors import Misfit, SettingError
 from wmlab.core.networks import NetworkModel
 from wmlab.core.play import Play
 from wmlab.core.population import Population
-from wmlab.core.protocol import Cost, Protocol, Rebuild
+from wmlab.core.protocol import Cost, Rebuild
 from wmlab.core.result import Columns, Record, Result
 from wmlab.core.sequences import Shape
-from wmlab.core.settings import Count, Settings
+from wmlab.core.settings import Count
 from wmlab.protocols.adapters import card_agent, unwrapped
 from wmlab.protocols.agent_runs import run_agents, steps_in_python
 from wmlab.protocols.card_records import TRIALS_PER_ROUND_CAP, describe_games, game_record, row_if_diverged
 from wmlab.protocols.closed_forms import refuse_closed_form
 from wmlab.protocols.member_runs import MemberRun
+from wmlab.protocols.practice import PracticeAndTest, PracticeSetting, after_practice, is_told_the_answers
 from wmlab.protocols.repeatability import rehearsal_rng, require_repeatable_agent
 from wmlab.protocols.window_sorter import WindowSorters, window_shape
 from wmlab.tasks.environments import card_sorting
@@ -28,6 +29,7 @@ from wmlab.tasks.environments.card_sorting import ROUND, TRIAL, CardSorting, Gam
 
 _KERNEL_TRIALS_PER_STRETCH = 5000  # the trials between two pauses, for an agent with a kernel
 _PYTHON_TRIALS_PER_STRETCH = 200  # the same for an agent that is played step by step
+_PRACTICE_GAME_TRIALS = 600  # a game has no end, so practice is cut into games of this length
 _UNLEARNING_TRIALS = 50  # after the first round, the agent's feature values are noted again this many trials later
 
 # The memory of a game in progress, and then of the tables that are made of it.
@@ -54,7 +56,7 @@ _OFFLINE_KEYS = (
 
 
 @dataclass(frozen=True)
-class Rounds(Settings, Protocol):
+class Rounds(PracticeAndTest):
     """A protocol in which each member sorts cards until it has finished enough rounds, or used too many trials."""
 
     rounds: Count | None = 100  # or null, to bound the run by trials alone
@@ -77,14 +79,18 @@ class Rounds(Settings, Protocol):
         if not isinstance(task, CardSorting):
             raise Misfit("task", "this protocol plays card sorting.")
         refuse_closed_form(model)
-        self._require_time_for_schedule(task)
-        model = self._as_playable(task, model)
-        if isinstance(model, StatesItsCost):
-            cost = model.agent_cost(task, self.trial_limit)
+        self._require_same_spaces(task)
+        tested = self.tested(task)
+        self._require_time_for_schedule(tested)
+        playable = self._as_playable(task, model)
+        trials = self._practice_steps(model) + self.trial_limit
+        if isinstance(playable, StatesItsCost):
+            cost = playable.agent_cost(tested, trials)
         else:
-            Play.of_member(task, model, rehearsal_rng, card_agent)  # refuses a model that does not fit
-            cost = python_cost(self.trial_limit)
-        return self._with_cost_of_game(cost, task)
+            Play.of_member(tested, playable, rehearsal_rng, card_agent)  # refuses a model that does not fit
+            cost = python_cost(trials)
+        cost = self._with_cost_of_game(cost, tested)
+        return cost._replace(least_share=1) if self.practice or isinstance(model, TrainedByReward) else cost
 
     def require_repeatable(self, task: Any, model: Any, rebuild: Rebuild) -> None:
         """Refuse an agent that does not repeat itself at the same seed."""
@@ -96,11 +102,12 @@ class Rounds(Settings, Protocol):
         model = self._as_playable(task, model)
         run_member = partial(self._run_member, task, model, population)
         in_python = steps_in_python(task, model, "play_game", card_agent)
-        return run_agents(population, run_member, row_if_diverged(task), in_python)
+        return run_agents(population, run_member, row_if_diverged(self.tested(task)), in_python)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
-        return describe_games(task) | Description(test_keys=("protocol.record_trials",))
+        description = describe_games(self.tested(task)) | self._describe_experience(model, "trials")
+        return description | Description(test_keys=("protocol.record_trials",))
 
     def shape(self, task: CardSorting) -> Shape:
         """Return the shape of the window of cards that a network sees."""
@@ -108,8 +115,9 @@ class Rounds(Settings, Protocol):
 
     def unused_with(self, task: Any, model: Any) -> dict[str, str]:
         """Return the keys that have no effect on this model, each with the reason."""
-        if not isinstance(model, NetworkModel):
-            return {"protocol.window": "only a network learns from a window of trials"}
+        if not is_told_the_answers(model):
+            window = {"protocol.window": "only a network that is told the answers learns from a window of trials"}
+            return window | super().unused_with(task, model)
         return {f"train.{key}": "on card sorting a network takes one step a trial" for key in _OFFLINE_KEYS}
 
     def _require_time_for_schedule(self, task: CardSorting) -> None:
@@ -122,12 +130,13 @@ class Rounds(Settings, Protocol):
             raise SettingError("task.schedule", f"the run must last through all its phases. Add: {overrides}")
 
     def _as_playable(self, task: CardSorting, model: Any) -> Any:
-        """Return the model as it is, or wrapped to make sorters if it is a model of networks."""
-        if not isinstance(model, NetworkModel):
+        """Return the model as it is, or wrapped to make sorters if its networks are told the answers."""
+        if not is_told_the_answers(model):
             return model
-        if task.validity < 1:
+        if min(task.validity, self.tested(task).validity) < 1:
             raise SettingError(
-                "task.validity", "must be 1 for a network, which is told the right answer, not a reward."
+                "task.validity",
+                "must be 1 for a network that is told the right answer. model=actor_critic learns from reward.",
             )
         return WindowSorters(model, self.window)
 
@@ -154,12 +163,16 @@ class Rounds(Settings, Protocol):
     ) -> tuple[Agent, Record]:
         """Play the rest of one member's game, and return its agent and its rows."""
         rng_for = partial(population.rng, run.member)
+        tested = self.tested(task)
 
-        def start() -> _GameProgress:
-            game = task.game(rng_for("cards"), self._most_rounds(task), self.trial_limit, self.record_trials)
-            return _GameProgress(Play.of_member(task, model, rng_for, card_agent), game, self.trial_limit)
+        def start_game(play: Play) -> _GameProgress:
+            game = tested.game(rng_for("cards"), self._most_rounds(tested), self.trial_limit, self.record_trials)
+            return _GameProgress(play, game, self.trial_limit)
 
-        progress = run.restore_or_start(start)
+        first_phase = replace(task, rules=task.rule_counts[0], schedule=[])
+        setting = PracticeSetting(first_phase, _PRACTICE_GAME_TRIALS, card_agent)
+        start_practice = partial(self._start_practice, task, model, population, run.member, setting)
+        progress = after_practice(run, population, start_practice, start_game)
         game = progress.game
         all_rounds = len(game.tally)
         progress.play_to_moment("early", 1, self.trial_limit, run)
@@ -167,7 +180,8 @@ class Rounds(Settings, Protocol):
         progress.play_to_moment("unlearning", all_rounds, unlearning_trial, run)
         progress.play_to_moment("late", all_rounds, self.trial_limit, run)
 
-        record = game_record(task, game, self.rounds)
+        record = game_record(tested, game, self.rounds)
+        record["members"] = {**record["members"], **self._experience_row(model)}
         if snapshots := [rows for rows in progress.feature_values.values() if rows]:
             record["feature_values"] = {
                 name: np.concatenate([rows[name] for rows in snapshots]) for name in snapshots[0]

@@ -48,7 +48,9 @@ _ADDED: dict[str, Config] = {
         "callbacks": {},
     },
     "wmlab.protocols.holdout.Holdout": {"record_trials": False},
-    "wmlab.protocols.rounds.Rounds": {"record_trials": False},
+    "wmlab.protocols.rounds.Rounds": {"record_trials": False, "test_on": {}, "practice": 0},
+    "wmlab.protocols.episodes.Episodes": {"test_on": {}, "practice": 0},
+    "wmlab.protocols.blocks.Blocks": {"test_on": {}, "practice": 0},
     "wmlab.protocols.generalization.Generalization": {"record_trials": False},
     "wmlab.tasks.environments.card_sorting.CardSorting": {
         "validity": 1.0,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from wmlab.analysis.conditions import Condition, keys_of
+from wmlab.analysis.experience import describe_experience, experience_note
 from wmlab.analysis.figures.canvas import COLOURS, MARKERS, colour, plain
 from wmlab.analysis.samples import Sample
 from wmlab.analysis.summary import criteria_text, keys_first, listed, with_labels
@@ -43,7 +44,7 @@ class Series(NamedTuple):
         return MARKERS[self.place % len(MARKERS)]
 
     def style(self, sample: Sample | None = None) -> dict[str, Any]:
-        """Return its colour and its entry in the legend, which says if most members failed or any diverged."""
+        """Return its colour and its entry in the legend, which notes failures and any experience before the test."""
         notes = []
         if sample and sample.note and not sample.mostly_diverged:
             notes.append(sample.note)
@@ -52,6 +53,8 @@ class Series(NamedTuple):
         if diverged := self.condition.counts["diverged"]:
             notes.append(f"{diverged} diverged")
         label = f"{self.condition.name} ({'; '.join(notes)})" if notes else self.name
+        if experience := experience_note(self.condition):
+            label = f"{label or self.condition.name}, {experience}"
         return {"color": self.colour, "label": plain(label, 70)}
 
 
@@ -120,7 +123,12 @@ def left_out(drawn: int, conditions: int) -> str:
 
 
 def membership_caption(conditions: Sequence[Condition], measures: Iterable[Measure]) -> str:
-    """Say for a caption who learned, by which criterion, and who is in the means."""
+    """Say for a caption who learned, who is in the means, and what experience the members had before the test."""
+    return " ".join([_learning_caption(conditions, measures), *describe_experience(conditions)])
+
+
+def _learning_caption(conditions: Sequence[Condition], measures: Iterable[Measure]) -> str:
+    """Say who learned, by which criterion, and who is in the means."""
     models = [condition for condition in conditions if condition.was_trained]
     if not models:
         return ""

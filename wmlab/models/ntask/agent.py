@@ -72,6 +72,11 @@ class ThresholdSorter(HrrSorter):
         else:
             self.atr = (self.atr + 1) % len(self.atr_values)
 
+    def start_test(self) -> None:
+        """Count the trials and the snapshots from zero again, after practice."""
+        self.trial = 0
+        self.snapshots = [self._snapshot()]
+
     def feature_values(self) -> Columns:
         """Return the side network's value of choosing each feature under each ATR (the thesis's figure 7)."""
         parseval = algebra.parseval_weights(self.model.hrr_length).astype(np.float32)

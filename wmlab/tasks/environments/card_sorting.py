@@ -36,6 +36,8 @@ class CardSorting(Settings):
     schedule: list[Count] = field(default_factory=list)  # the number of rules in each phase; the last phase goes on
     phase: Annotated[int, Field(ge=8, le=10**9)] = 8000  # trials in each
 
+    remembered = "rule"  # what `inspect` decodes from a network's activity
+
     def check(self) -> None:
         """Refuse more rules than dimensions, and rewards that do not favour a right answer."""
         most_rules = max(self.rule_counts)

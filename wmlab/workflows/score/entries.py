@@ -30,6 +30,7 @@ LEAST_FALL = 0.05  # of the loss between the last two quarters of training, for 
 _NEGLIGIBLE_FALL = 0.001  # of the first epoch's loss; a loss near zero can halve for ever, and change no answer
 _FAR_ERROR = 0.25  # an overall error that is off by more than this share of people's gets a remark
 STILL_IMPROVING, NOT_LEARNED = "†", "‡"  # the marks on the results of a model that is not ranked in a task
+_REWARD_IF_RIGHT = {"rlwm": 1}  # in the other tasks a right answer earns 0, and a wrong one less
 _VALUE_COLUMNS = ["member", "task", "kind", "name", "level", "value"]
 
 
@@ -79,6 +80,8 @@ class Entry:
         """The steps for which a network's measured members were trained, on average."""
         if not self.notes.is_network or self.measured.empty:
             return None
+        if self._learns_from_reward:  # such a network never stops early
+            return self._job.config["train"]["epochs"] * self.steps_per_epoch
         return round(self.condition.members.loc[self.measured, "epochs"].mean() * self.steps_per_epoch)
 
     @property
@@ -97,8 +100,15 @@ class Entry:
 
     @cached_property
     def losses(self) -> pd.Series:
-        """A network's training loss in each epoch, as the mean over the measured members."""
-        by_member = self.condition.by_member("learning", "epoch", "loss")
+        """A network's training loss in each epoch, as the mean over the measured members.
+
+        The loss of a network that learns from reward is the reward that it misses at a step.
+        """
+        if self._learns_from_reward:
+            best_reward = _REWARD_IF_RIGHT.get(self.task, 0)
+            by_member = best_reward - self.condition.by_member("training", "epoch", "step_reward")
+        else:
+            by_member = self.condition.by_member("learning", "epoch", "loss")
         return by_member.loc[self.measured].dropna(axis=1, how="all").ffill(axis=1).mean()
 
     @cached_property
@@ -167,6 +177,10 @@ class Entry:
             rows.loc[rows["verdict"] != card.DIFFERS, ["verdict", "reason"]] = [card.UNCLEAR, self.failure]
         counts = np.array([_counts(card.EFFECTS[name], rows) for name in rows.index])
         return rows.assign(ranked=rows["difference_low"].notna() & counts & (not self.mark))
+
+    @property
+    def _learns_from_reward(self) -> bool:
+        return self.condition.has("training", "step_reward")
 
     @property
     def _job(self) -> JobResult:

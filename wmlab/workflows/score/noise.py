@@ -65,13 +65,14 @@ def most_tries(contender: Contender) -> int:
 def calibration_job(contender: Contender, level: float, members: int) -> Job:
     """Return the job that tries one level of noise, on members of another seed than the scored ones."""
     job = contender.job
+    size_key = "test_size" if "test_size" in job.config["protocol"] else "episodes"
     values = {
         NOISE: level,
         "seed": selection_seed(job.config["seed"]),
         "seeds": members,
         "first_member": 0,
         "shards": 1,
-        "protocol.test_size": round(_SHARE_OF_TEST_TRIALS * job.config["protocol"]["test_size"]),
+        f"protocol.{size_key}": round(_SHARE_OF_TEST_TRIALS * job.config["protocol"][size_key]),
     }
     job = replace(job, labels=job.labels | {NOISE: level}).with_notes(replace(notes_of(job), stage=CALIBRATION))
     return replanned_with(job, values)[0]

@@ -1,0 +1,23 @@
+# @package _global_
+# Every learner has 1,152,000 trials of three rules, and is then tested on five. The network is frozen, or learns on.
+defaults:
+  - override /task: wcst
+
+seed: 7301
+seeds: 30
+task:
+  block: 30
+model:
+  atrs: 5
+protocol:
+  rounds: null
+  max_trials: 20000
+  practice: 1152000
+  test_on:
+    rules: 5
+
+hydra:
+  sweeper:
+    params:
+      model: actor_critic,ntl,ntl_belief,ideal
+      model.test_lr: 0,0.01

@@ -1,0 +1,1 @@
+"""`model=actor_critic`: a recurrent network that learns from reward, by advantage actor-critic."""
