@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from wmlab.kernels.native import compiled_address
-from wmlab.kernels.simd import LANES, broadcast
+from wmlab.kernels.simd import CACHE_LINE_BYTES, LANES, broadcast
 from wmlab.kernels.vectors import Vector
 
 # A place is a pair (stride, offset). The value for a row and a unit lies at `array[row * stride + offset + unit]`.
@@ -79,6 +79,8 @@ class RowFunction:
     def __init__(self, arrays: Sequence[str]) -> None:
         function_type = ir.FunctionType(ir.VoidType(), [_INDEX, *[_FLOAT.as_pointer()] * len(arrays)])
         self._function = ir.Function(ir.Module(), function_type, "over_rows")
+        self._function.attributes.alignstack = CACHE_LINE_BYTES  # A spilled vector then straddles no two lines.
+        self._function.attributes.add("nounwind")  # llvmlite writes the alignment only beside some other attribute.
         self._builder = ir.IRBuilder(self._function.append_basic_block())
         self._row_count, *pointers = self._function.args
         for pointer in pointers:

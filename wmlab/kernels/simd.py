@@ -19,11 +19,11 @@ from numba.extending import intrinsic, models, overload, register_model
 from wmlab.kernels.jit import LANES
 
 Lanes = Any  # Annotations use this name for a vector inside a kernel.
+CACHE_LINE_BYTES = 64
+FLOAT_BYTES = 4
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
-_FLOAT_BYTES = 4
-_CACHE_LINE_BYTES = 64
 
 
 def padded(size: int) -> int:
@@ -34,9 +34,9 @@ def padded(size: int) -> int:
 def aligned_zeros(*shape: int) -> np.ndarray:
     """Return a float32 array of zeros that starts on a cache line, so that no vector load straddles two lines."""
     size = math.prod(shape)
-    buffer = np.zeros(size + _CACHE_LINE_BYTES // _FLOAT_BYTES, np.float32)
-    bytes_to_next_line = -buffer.ctypes.data % _CACHE_LINE_BYTES
-    start = bytes_to_next_line // _FLOAT_BYTES
+    buffer = np.zeros(size + CACHE_LINE_BYTES // FLOAT_BYTES, np.float32)
+    bytes_to_next_line = -buffer.ctypes.data % CACHE_LINE_BYTES
+    start = bytes_to_next_line // FLOAT_BYTES
     return buffer[start : start + size].reshape(shape)
 
 

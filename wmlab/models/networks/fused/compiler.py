@@ -120,10 +120,9 @@ class _CellEmitter:
             values = self._evaluate(block, sweep.wanted + to_save, sweep.on_tape.union(sweep.shared))
             for index in to_save:
                 block.store("saved", self._unit_places[index], values[index])
-            if sweep.reductions:
-                return [values[index] for index in sweep.wanted]
-            store_results(block, values)
-            return []
+            if sweep is sweeps[-1]:
+                store_results(block, values)
+            return [values[index] for index in sweep.wanted] if sweep.reductions else []
 
         function = RowFunction(arrays)
         for sweep in sweeps:

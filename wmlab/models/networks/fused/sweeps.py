@@ -1,8 +1,11 @@
 """Order a trace's nodes into sweeps over the units, and decide which values the tape keeps.
 
 A reduction needs all of a row's units before anything can use it. So a step has one sweep for each level of reductions
-that depend on each other, and a last sweep for its results. A value that a later sweep needs, or the step back, is
-read from the tape if it is worth saving, and is otherwise worked out again.
+that depend on each other, and a last sweep for its results. A step forward also takes each level of costly operations
+in a sweep of its own, as the processor overlaps short chains of operations better than long ones.
+
+A value that a later sweep needs, or the step back, is read from the tape if it is worth saving, and is otherwise worked
+out again.
 """
 
 from collections.abc import Collection, Iterable
@@ -19,7 +22,7 @@ class Sweep(NamedTuple):
 
     shared: list[int]  # These shared nodes are worked out first, once for each row, and written to the tape.
     reductions: list[int]  # The pass gives these, and writes them to the tape. The last sweep has none.
-    wanted: list[int]  # The pass works out these for each unit: the reductions' operands, or the step's results.
+    wanted: list[int]  # It works out these by unit: the reductions' operands, costly values or the results.
     on_tape: frozenset[int]  # The tape holds these before the sweep, if any sweep reads them.
     worth_saving: list[int]  # The pass comes by these, and writes those to the tape that a later sweep reads.
 
@@ -63,32 +66,39 @@ def needed_nodes(nodes: Nodes, wanted: Iterable[int], known: Collection[int]) ->
 def _sweeps(nodes: Nodes, results: list[int], on_tape: frozenset[int], worth_saving: set[int]) -> list[Sweep]:
     """Return the sweeps that give the results, given what is on the tape before them."""
     shared_nodes = _shared_nodes(nodes)
+    all_reductions = {index for index, node in enumerate(nodes) if _is_reduction(node)}
+    worth_saving = worth_saving - shared_nodes
     sweeps = []
     while True:
-        reductions = _next_reductions(nodes, results, on_tape)
+        reductions, _ = _ready_and_waiting(nodes, all_reductions, results, on_tape)
         wanted = [_operands(nodes[index])[0] for index in reductions] or results
-        fresh = [index for index in needed_nodes(nodes, wanted, on_tape | shared_nodes) if index not in on_tape]
+        known = on_tape | shared_nodes
+        first_costly, later_costly = _ready_and_waiting(nodes, worth_saving, wanted, known)
+        if later_costly:
+            reductions, wanted = [], first_costly
+        fresh = [index for index in needed_nodes(nodes, wanted, known) if index not in on_tape]
         shared = [index for index in fresh if index in shared_nodes]
-        to_save = [index for index in fresh if index in worth_saving - shared_nodes]
+        to_save = [index for index in fresh if index in worth_saving]
         sweeps.append(Sweep(shared, reductions, wanted, on_tape, to_save))
-        if not reductions:
+        if wanted is results:
             return sweeps
         on_tape = on_tape.union(shared, reductions, to_save)
 
 
-def _next_reductions(nodes: Nodes, results: list[int], on_tape: frozenset[int]) -> list[int]:
-    """Return the reductions that the results still need, and that wait for no other."""
-    ready = []
+def _ready_and_waiting(
+    nodes: Nodes, candidates: set[int], wanted: list[int], known: Collection[int]
+) -> tuple[list[int], list[int]]:
+    """Return the candidates that the wanted nodes still need: those that wait for no other, and those that do."""
+    ready: list[int] = []
     waiting: set[int] = set()
-    for index in needed_nodes(nodes, results, on_tape):
-        if index in on_tape:
+    for index in needed_nodes(nodes, wanted, known):
+        if index in known:
             continue
-        if waiting.intersection(_operands(nodes[index])):
+        if waiting.union(ready).intersection(_operands(nodes[index])):
             waiting.add(index)
-        elif _is_reduction(nodes[index]):
+        elif index in candidates:
             ready.append(index)
-            waiting.add(index)
-    return ready
+    return ready, sorted(waiting & candidates)
 
 
 def _shared_nodes(nodes: Nodes) -> set[int]:
