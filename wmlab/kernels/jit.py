@@ -6,8 +6,8 @@ import os
 import pickle
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from llvmlite import binding
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_library: dict[str, Any] = {}  # This keeps the machine code of each `library_routine` alive.
 
 
 def _processor_features() -> Any:
@@ -49,13 +50,24 @@ def kernel(function: Function) -> Function:
 
     The kernel releases the GIL. It counts no references, and so cannot allocate arrays.
     """
-    # Numba picks the cache folder at decoration, from a global that other libraries share.
-    previous_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder())
-    try:
+    with _caching_in_our_folder():
         return numba.njit(cache=True, _nrt=False, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = previous_folder
+
+
+def library_routine(signature: Any) -> Callable[[Function], Function]:
+    """Return a decorator that compiles a large function of numbers at once, and lets kernels call it by its name.
+
+    Numba compiles a `subroutine` anew inside every function that leads to it. This is compiled and cached only once.
+    """
+
+    def compile_and_name(function: Function) -> Function:
+        name = f"{function.__module__}.{function.__name__}"
+        with _caching_in_our_folder():
+            _library[name] = numba.cfunc(signature, cache=True, error_model="numpy")(function)
+        binding.add_symbol(name, _library[name].address)
+        return numba.types.ExternalFunction(name, signature)
+
+    return compile_and_name
 
 
 def subroutine(function: Function) -> Function:
@@ -66,6 +78,17 @@ def subroutine(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Let kernels inline a function. Called from Python, it stays plain Python."""
     return numba.extending.register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
+
+
+@contextmanager
+def _caching_in_our_folder() -> Iterator[None]:
+    """Set the cache folder, which Numba reads at decoration from a global that other libraries share."""
+    previous_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder())
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = previous_folder
 
 
 @cache

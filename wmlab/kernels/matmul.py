@@ -11,8 +11,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from wmlab.kernels.jit import subroutine
-from wmlab.kernels.simd import LANES, broadcast, call_llvm, plain_loop
+from wmlab.kernels.jit import inline, library_routine
+from wmlab.kernels.simd import FLOAT_BYTES, LANES, broadcast, call_llvm, plain_loop
 
 # `_MAX_HEIGHTS[vectors]` is the most rows in a tile that is so many vectors wide. The number of registers sets it:
 # AVX2 has 16, and AVX-512 and NEON have 32.
@@ -23,7 +23,7 @@ _USUAL_WIDTH = 2 * LANES  # Tiles have this many columns until the remaining col
 _WIDTH_STEP = min(LANES, 8)
 
 
-@subroutine
+@inline
 def multiply(
     c: np.ndarray, a: np.ndarray, b: np.ndarray, rows: int, depth: int, columns: int, accumulate: bool
 ) -> None:
@@ -33,20 +33,19 @@ def multiply(
     so its transpose is free. Each sum runs in order of depth whatever the tiling, so a row's result does not depend
     on the rows beside it.
     """
-    column = 0
-    while column < columns:
-        columns_left = (columns - column + _WIDTH_STEP - 1) // _WIDTH_STEP * _WIDTH_STEP
-        width = columns_left if columns_left <= _MAX_WIDTH else _USUAL_WIDTH
-        max_height = _MAX_HEIGHTS[(width + LANES - 1) // LANES]
-        row = 0
-        while row < rows:
-            rows_left = rows - row
-            height = min(rows_left, max_height)
-            if max_height < rows_left < 2 * max_height:  # A low tile is slow, so the last two share their rows evenly.
-                height = (rows_left + 1) // 2
-            _multiply_tile(c, a, b, (row, column, height, width, depth), accumulate)
-            row += height
-        column += width
+    _multiply_by_tiles(
+        c.ctypes.data,
+        c.strides[0],
+        a.ctypes.data,
+        a.strides[0],
+        a.strides[1],
+        b.ctypes.data,
+        b.strides[0],
+        rows,
+        depth,
+        columns,
+        accumulate,
+    )
 
 
 @intrinsic
@@ -57,7 +56,7 @@ def _multiply_tile(_: Any, c: Any, a: Any, b: Any, extent: Any, accumulate: Any)
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        matrices = [_Matrix(context, builder, signature.args[k], values[k]) for k in range(3)]
+        matrices = [_Matrix(builder, address_and_strides) for address_and_strides in values[:3]]
         row, column, height, width, depth = cgutils.unpack_tuple(builder, values[3])
         accumulates = values[4]
         done = builder.append_basic_block()
@@ -106,18 +105,53 @@ def _emit_tile(builder: Any, matrices: Any, rows: Any, spans: Any, depth: Any, a
 
 
 class _Matrix:
-    """A two-dimensional Numba array, as the code that is being emitted addresses it."""
+    """A matrix, as the code that is being emitted addresses it. It takes an address and two strides in bytes."""
 
-    def __init__(self, context: Any, builder: Any, array_type: Any, value: Any) -> None:
-        self._context = context
+    def __init__(self, builder: Any, address_and_strides: Any) -> None:
         self._builder = builder
-        self._array_type = array_type
-        self._array = context.make_array(array_type)(context, builder, value)
+        address, self._row_stride, self._column_stride = cgutils.unpack_tuple(builder, address_and_strides)
+        self._first_byte = builder.inttoptr(address, cgutils.voidptr_t)
 
     def entry_address(self, row: Any, column: Any) -> Any:
         """Return a pointer to one number."""
-        return cgutils.get_item_pointer(self._context, self._builder, self._array_type, self._array, [row, column])
+        builder = self._builder
+        offset = builder.add(builder.mul(row, self._row_stride), builder.mul(column, self._column_stride))
+        return builder.bitcast(builder.gep(self._first_byte, [offset]), ir.FloatType().as_pointer())
 
     def vector_address(self, row: Any, column: Any, lanes: int) -> Any:
         """Return a pointer to the vector that starts at an entry and runs along its row."""
         return self._builder.bitcast(self.entry_address(row, column), ir.VectorType(ir.FloatType(), lanes).as_pointer())
+
+
+@library_routine(numba.void(*[numba.intp] * 10, numba.boolean))
+def _multiply_by_tiles(
+    c_address: int,
+    c_stride: int,
+    a_address: int,
+    a_row_stride: int,
+    a_depth_stride: int,
+    b_address: int,
+    b_stride: int,
+    rows: int,
+    depth: int,
+    columns: int,
+    accumulate: bool,
+) -> None:
+    """Do what `multiply` does, given where the matrices lie."""
+    c = c_address, c_stride, FLOAT_BYTES
+    a = a_address, a_row_stride, a_depth_stride
+    b = b_address, b_stride, FLOAT_BYTES
+    column = 0
+    while column < columns:
+        columns_left = (columns - column + _WIDTH_STEP - 1) // _WIDTH_STEP * _WIDTH_STEP
+        width = columns_left if columns_left <= _MAX_WIDTH else _USUAL_WIDTH
+        max_height = _MAX_HEIGHTS[(width + LANES - 1) // LANES]
+        row = 0
+        while row < rows:
+            rows_left = rows - row
+            height = min(rows_left, max_height)
+            if max_height < rows_left < 2 * max_height:  # A low tile is slow, so the last two share their rows evenly.
+                height = (rows_left + 1) // 2
+            _multiply_tile(c, a, b, (row, column, height, width, depth), accumulate)
+            row += height
+        column += width
