@@ -1,7 +1,7 @@
 """Times one training step of one member, through the whole training path, beside torch.nn.LSTM and JAX.
 
 pip install ".[benchmark]"
-python benchmarks/recurrent.py [--device cuda] [--members 16]
+python benchmarks/recurrent.py [--only scaling cells variants rivals] [--members 16]
 """
 
 import argparse
@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from rivals import Case, jax_step_timer, time_torch_step
+from rivals import LSTM, Case, Network, jax_step_timer, time_torch_step
 from timing import best_of, print_machine, seconds
+from torch import Tensor
 
 from wmlab import Trials
 from wmlab.config.planner import Planner
@@ -27,6 +28,7 @@ CASES = [
     Case(steps=784, hidden=100, batch=50, updates=2),
     Case(steps=50, hidden=50, batch=20, updates=100, inputs=24, scored=50),
 ]
+PARTS = "scaling", "cells", "variants", "rivals"
 LONG_CASE_STEPS = 100  # a case with this many steps or more is timed with fewer members and repeats
 
 
@@ -48,25 +50,57 @@ class Uniform:
         return Trials(inputs, inputs[:, :1, 0].repeat(self.scored, axis=1))
 
 
+class SoftmaxCell:
+    """An LSTM cell whose units compete for input and for output."""
+
+    def step(self, i: Tensor, f: Tensor, z: Tensor, o: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the output and the new memory."""
+        c = f.sigmoid() * c + i.softmax(-1) * z.tanh()
+        return o.softmax(-1) * c.tanh(), c
+
+
+class DivisiveNormCell:
+    """An LSTM cell whose output is divided by the pooled activity of all units."""
+
+    def step(self, i: Tensor, f: Tensor, z: Tensor, o: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the output and the new memory."""
+        c = f.sigmoid() * c + i.sigmoid() * z.tanh()
+        drive = o.sigmoid() * c.tanh()
+        return drive / (1 + drive.square().mean(-1, keepdim=True)).sqrt(), c
+
+
+# Each variant of the LSTM, as wmlab is given it and as JAX is.
+VARIANTS = {
+    "LSTM": ("gating=mult", LSTM),
+    "layer norm": ("gating=layer_norm", Network("layer_norm_lstm")),
+    "softmax": (SoftmaxCell(), Network("softmax_lstm")),
+    "divisive normalisation": (DivisiveNormCell(), Network("divisive_norm_lstm")),
+    "model.rank=2": ("gating=mult model.rank=2", Network(rank=2)),
+    "model.layers=2": ("gating=mult model.layers=2", Network(layers=2)),
+    "model.noise=0.1": ("gating=mult model.noise=0.1", Network(noise=0.1)),
+}
+
+
 def time_wmlab_step(
-    case: Case, model: str, members: int, threads: int = 1, device: str = "cpu", task_class: type = Uniform
+    case: Case, model: object, members: int, threads: int = 1, device: str = "cpu", task_class: type = Uniform
 ) -> float:
-    """Return a whole job's seconds, divided by its updates and members. `model` is the overrides that pick a model.
+    """Return a whole job's seconds, divided by its updates and members. `model` is a cell, or overrides that pick one.
 
     The time includes set-up, Lightning, data, the optimiser and the tables.
     """
+    choice, cell = (model, {}) if isinstance(model, str) else ("", {"gating": model})
     overrides = (
-        f"{model} seeds={members} threads={threads} device={device} model.hidden={case.hidden} train.lr=0.001 "
+        f"{choice} seeds={members} threads={threads} device={device} model.hidden={case.hidden} train.lr=0.001 "
         f"train.batch_size={case.batch} train.epoch_size={case.updates * case.batch} train.epochs=1 "
         "protocol.test_size=1"
     )
-    task = task_class(case.steps, case.inputs, case.scored)
-    plan, _ = Planner([EXAMPLES]).plan(overrides.split(), {"task": task})
+    task = Uniform(case.steps, case.inputs, case.scored)
+    plan, _ = Planner([EXAMPLES]).plan(overrides.split(), {"task": task, **cell})
     (job,) = plan.jobs
     return seconds(lambda: compute(job)) / (members * case.updates)
 
 
-def compare_with_rivals(case: Case, members: int, device: str) -> None:
+def compare_with_rivals(case: Case, members: int) -> None:
     """Print the step times of torch, JAX and wmlab's two gatings, and wmlab's share of the machine's matrix rate."""
     if case.steps < LONG_CASE_STEPS:
         repeats, wmlab_members, jax_members = 3, members, members
@@ -74,11 +108,11 @@ def compare_with_rivals(case: Case, members: int, device: str) -> None:
         repeats, wmlab_members, jax_members = 2, 4, 2
     lstm, jax_alone, jax_stacked, sub, mult = best_of(
         repeats,
-        partial(time_torch_step, case, device),
+        partial(time_torch_step, case),
         jax_step_timer(case, 1),
         jax_step_timer(case, jax_members),
-        partial(time_wmlab_step, case, "gating=sub", wmlab_members, device=device),
-        partial(time_wmlab_step, case, "gating=mult", wmlab_members, device=device),
+        partial(time_wmlab_step, case, "gating=sub", wmlab_members),
+        partial(time_wmlab_step, case, "gating=mult", wmlab_members),
     )
     jax = min(jax_alone, jax_stacked)
     rate = matrix_rate(1024)
@@ -91,10 +125,27 @@ def compare_with_rivals(case: Case, members: int, device: str) -> None:
 
 def compare_cells(members: int) -> None:
     """Print the step time of other cells beside the LSTM's, in the smallest case."""
-    models = ["gating=mult", "gating=divisive", "gating=gru", "model=rate_rnn", "gating=gru model.noise=0.1"]
+    models = ["gating=mult", "gating=divisive", "gating=gru", "model=rate_rnn", "model=stsp"]
     times = best_of(3, *(partial(time_wmlab_step, CASES[0], model, members) for model in models))
     for model, step in zip(models, times, strict=True):
         print(f"{model} at {CASES[0]}: {1e3 * step:.3g} ms, {step / times[0]:.2f}× the LSTM's")
+
+
+def compare_variants(members: int) -> None:
+    """Print each variant's cost beside the LSTM's in the two small cases, and its lead over JAX in the first."""
+    small, larger = CASES[:2]
+    timers = []
+    for model, network in VARIANTS.values():
+        timers += [partial(time_wmlab_step, case, model, members) for case in (small, larger)]
+        timers += [jax_step_timer(small, jax_members, network) for jax_members in (1, members)]
+    times = np.reshape(best_of(2, *timers), (len(VARIANTS), -1))
+    small_lstm, larger_lstm, *_ = times[0]
+    for name, (small_step, larger_step, *jax_steps) in zip(VARIANTS, times, strict=True):
+        print(
+            f"{name}: {1e3 * small_step:.3g} ms at {small}, {small_step / small_lstm:.2f}× the LSTM's cost and "
+            f"{min(jax_steps) / small_step:.1f}× as fast as JAX; "
+            f"{1e3 * larger_step:.3g} ms at {larger}, {larger_step / larger_lstm:.2f}× the LSTM's cost"
+        )
 
 
 def measure_scaling() -> None:
@@ -129,19 +180,24 @@ def pin_to_one_core() -> None:
 
 
 def main() -> None:
-    """Run all of the comparisons."""
+    """Run the comparisons that are asked for."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run; all by default")
     parser.add_argument("--members", type=int, default=16)
     options = parser.parse_args()
     print_machine()
     warm_up = Case(steps=5, hidden=5, batch=10, updates=1)  # pays for imports and compilation
-    time_wmlab_step(warm_up, "gating=sub", members=1, device=options.device)
-    measure_scaling()
+    time_wmlab_step(warm_up, "gating=sub", members=1)
+    if "scaling" in options.only:
+        measure_scaling()
     pin_to_one_core()
-    compare_cells(options.members)
-    for case in CASES:
-        compare_with_rivals(case, options.members, options.device)
+    if "cells" in options.only:
+        compare_cells(options.members)
+    if "variants" in options.only:
+        compare_variants(options.members)
+    if "rivals" in options.only:
+        for case in CASES:
+            compare_with_rivals(case, options.members)
 
 
 if __name__ == "__main__":
