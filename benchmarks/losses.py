@@ -14,7 +14,6 @@ from wmlab.core import machine
 
 MEMBERS = 8
 CASES = [
-    Case(steps=20, hidden=20, batch=10, updates=1000),
     Case(steps=20, hidden=50, batch=20, updates=300),
     Case(steps=50, hidden=50, batch=10, updates=300),
     Case(steps=50, hidden=50, batch=20, updates=150, inputs=24, scored=50),
@@ -30,14 +29,23 @@ class WithLoss(Uniform):
         return (outputs - targets).square().mean(dim=1)
 
 
+class WithBranchingLoss(WithLoss):
+    """The same task, whose loss branches on a value, and so cannot be compiled."""
+
+    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """Return each answer's mean squared error."""
+        return super().loss(outputs, targets) if targets[0, 0] >= 0 else outputs.sum(dim=1)
+
+
 def main() -> None:
-    """Print the cost of a user's loss as a multiple of the built-in one's, on one core and on all."""
+    """Print the cost of a user's loss as a multiple of the built-in one's, on all cores."""
     print_machine()
+    print("| Steps, units, batch | Compiled | Left to torch |")
     for case in CASES:
-        for threads in sorted({1, machine.cores()}):
-            time_step = partial(time_wmlab_step, case, "gating=mult", MEMBERS, threads)
-            built_in, users = best_of(3, time_step, partial(time_step, task_class=WithLoss))
-            print(f"{case}, threads={threads}: {1e3 * users:.3g} ms, {users / built_in:.2f}× the built-in loss")
+        time_step = partial(time_wmlab_step, case, "gating=mult", MEMBERS, machine.cores())
+        timers = [partial(time_step, task_class=task_class) for task_class in (Uniform, WithLoss, WithBranchingLoss)]
+        built_in, compiled, on_torch = best_of(3, *timers)
+        print(f"| {case} | {compiled / built_in:.2f} | {on_torch / built_in:.2f} |")
 
 
 if __name__ == "__main__":

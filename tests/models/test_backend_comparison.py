@@ -8,10 +8,10 @@ import pytest
 from helpers import TINY_RNN, assert_same_tables
 
 import wmlab
+from wmlab.core.errors import say_once
 from wmlab.core.objectives import SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Shape, Trials
-from wmlab.models.networks import cell_model
 from wmlab.models.networks.backend_agreement import BackendComparison, made_up_trials
 from wmlab.models.networks.cells import GatedCell
 from wmlab.models.networks.fused import compiler
@@ -27,7 +27,7 @@ TINY_SORTER = "task=wcst model=rnn model.hidden=8 seeds=2 protocol.rounds=1 prot
 def miscompile(monkeypatch):
     """Replace the compiled form of an operation, and keep the wrong code out of other tests' cache."""
     monkeypatch.setattr(compiler, "_compiled", cache(compiler._compiled.__wrapped__))
-    cell_model._say_once.cache_clear()
+    say_once.cache_clear()
     return lambda name, operation: monkeypatch.setitem(OPERATIONS, name, operation)
 
 

@@ -19,8 +19,14 @@ from wmlab.models.networks.training_config import TrainingConfig
 
 BACKENDS = ["fused", "torch"]
 PLAIN_STEP = TrainingConfig(optimizer="sgd", momentum=0.0, clip=None, batch_size=23)
-SQUARED_IN_TORCH = SquaredError(TaskLoss(lambda outputs, targets: (outputs - targets).square().mean(1), False))
-CLASSES_IN_TORCH = Classes(TaskLoss(torch.nn.CrossEntropyLoss(reduction="none"), True))
+
+
+def uncompilable_squared_error(outputs, targets):
+    return (outputs - targets).square().mean(dim=1) if outputs.isfinite().all() else outputs.sum(dim=1)
+
+
+SQUARED_IN_TORCH = SquaredError(TaskLoss(uncompilable_squared_error, takes_classes=False))
+CLASSES_IN_TORCH = Classes(TaskLoss(torch.nn.CrossEntropyLoss(reduction="none"), takes_classes=True))
 
 
 def engine_for(objective, backend="fused", members=range(1), threads=1, **model_keys):

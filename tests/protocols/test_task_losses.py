@@ -54,9 +54,11 @@ def test_a_network_learns_the_answer_that_its_loss_and_weights_favour(task, best
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["rnn", "ssm"])
 def test_a_task_without_an_objective_is_scored_by_its_loss_up_to_the_report(cli, model):
-    keys = f"task=uncertain_recall model={model} task.delay=2 seeds=3 model.hidden=16 train.epochs=6,1 train.epoch_size=2000 train.lr=0.01"
     status, printed = cli(
-        "--config-dir", ROOT / "examples", "-m", keys, "protocol.levels.delay=[2,4] tracking=none hydra.sweep.dir=out"
+        "--config-dir",
+        ROOT / "examples",
+        f"-m task=uncertain_recall model={model} task.delay=2 seeds=3 model.hidden=16 train.epochs=6,1 train.lr=0.01",
+        "protocol.levels.delay=[2,4] tracking=none hydra.sweep.dir=out",
     )
     assert status == 0 and "Test loss" in printed
     members = wmlab.load("out").table("members").query("`train.epochs` == 6")

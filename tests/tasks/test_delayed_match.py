@@ -10,7 +10,7 @@ def test_a_match_is_the_sample_turned_by_the_rotation(rotation):
     trials = DelayedMatch(rotation=rotation, noise=0).sample(np.random.default_rng(0), 800)
     sample_degrees, test_degrees = 15 * trials.inputs[:, [19, 60]].argmax(axis=2).T
     assert (sample_degrees == 45 * trials.labels["sample"][:, 0]).all()
-    assert (trials.targets[:, :, 0].T == ((test_degrees - sample_degrees - rotation) % 360 == 0)).all()
+    assert (((test_degrees - sample_degrees - rotation) % 360 == 0) == trials.targets[:, :, 0].T).all()
     assert trials.targets.shape == (800, 4, 1) and trials.targets.mean() == pytest.approx(0.5, abs=0.05)
     assert not trials.inputs[:, 20:60].any()
 

@@ -1,7 +1,9 @@
 """Errors whose message is all that the user needs, so that no traceback is shown."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cache
 
 
 class UserError(ValueError):
@@ -52,3 +54,9 @@ def suggest(unknown: str, valid: Iterable[str]) -> str:
     nearest = get_close_matches(unknown, choices, n=1)
     hint = f"Did you mean {nearest[0]}? " if nearest else ""
     return f"{hint}Valid choices: {', '.join(choices) or 'none'}."
+
+
+@cache
+def say_once(line: str) -> None:
+    """Log a warning, unless this process has logged it before."""
+    logging.getLogger("wmlab").warning(line)

@@ -51,6 +51,10 @@ class Objective(ABC):
     def target_width(self, outputs: int) -> int:
         """Return the number of values in one target, for a task with that many outputs."""
 
+    def heads_among(self, outputs: int) -> tuple[Head, ...]:
+        """Return the heads of a network with that many outputs. One task has one head, with all of them."""
+        return (Head(self, 0, outputs),)
+
     @property
     def uses_task_loss(self) -> bool:
         """Whether training calls a loss that a user wrote."""
@@ -274,6 +278,10 @@ class SeveralObjectives(Objective):
     def target_width(self, outputs: int) -> int:
         """Return the width of the widest head's targets, and one more for the head's index."""
         return 1 + max(head.target_width for head in self.heads)
+
+    def heads_among(self, outputs: int) -> tuple[Head, ...]:
+        """Return the tasks' heads."""
+        return self.heads
 
     def targets_for(self, head_index: int, targets: np.ndarray) -> np.ndarray:
         """Return one head's targets, (..., values), in the form that this objective takes."""

@@ -1,17 +1,16 @@
 """What all models of a cell share. Importing it is quick, as torch, Lightning and Numba load when work starts."""
 
-import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from wmlab.core.errors import SettingError
+from wmlab.core.errors import SettingError, say_once
 from wmlab.core.networks import OnlineLearner, Training, TrainingData
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost
@@ -197,7 +196,7 @@ class CellModel(Settings, ABC):
 
         self.require_hardware()
         if self.backend == "auto" and self.device == "cpu" and self._not_covered:
-            _say_once(f"{type(self.cell).__name__} uses {self._not_covered}, so it runs on the slower torch backend.")
+            say_once(f"{type(self.cell).__name__} uses {self._not_covered}, so it runs on the slower torch backend.")
         if self.device != "auto":
             return engine_on(self.device)
         if torch.cuda.is_available() and self.backend != "fused":
@@ -224,7 +223,7 @@ class CellModel(Settings, ABC):
         problem = f"The compiled {type(self.cell).__name__} differs from torch's in its {difference}"
         if self.backend == "fused":
             raise SettingError("backend", f"{problem}. Use backend=auto or backend=torch.")
-        _say_once(f"{problem}, so it runs on the slower torch backend.")
+        say_once(f"{problem}, so it runs on the slower torch backend.")
         return True
 
     def _compare_backends(self, shape: Shape, draw_real_trials: Callable[[], Trials] | None) -> str:
@@ -287,9 +286,3 @@ class CellModel(Settings, ABC):
         from wmlab.models.networks.backends import gpu_bytes
 
         return gpu_bytes(self.device)
-
-
-@cache
-def _say_once(line: str) -> None:
-    """Log a warning, unless this process has logged it before."""
-    logging.getLogger("wmlab").warning(line)

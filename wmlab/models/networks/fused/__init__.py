@@ -4,6 +4,6 @@
 `graphs`. `sweeps` orders that list, and `compiler` turns it into machine code.
 
 `forward` and `backward` call that code at each step, on the arrays of a `workspace`. `kernels` joins them with the
-`loss` and the `optimizer`, and `engine` spreads the kernels over threads. A loss that Python computes takes the kernels
-of `given_derivatives`.
+`loss` and the `optimizer`, and `engine` spreads the kernels over threads. `loss_compiler` compiles a user's loss, by
+way of `scalar_graphs`. A loss that Python must compute takes the kernels of `given_derivatives`.
 """

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from wmlab.core.errors import say_once
 from wmlab.core.networks import TEST, NoiseAddress
 from wmlab.core.sequences import Trials
 from wmlab.kernels.simd import padded
 from wmlab.models.networks.engine import Differentiate, Engine, TrialsOfRow
 from wmlab.models.networks.fused import given_derivatives, kernels
+from wmlab.models.networks.fused.graphs import NotCovered
 from wmlab.models.networks.fused.loss import LossSpec
 from wmlab.models.networks.fused.optimizer import OptimizerRule
 from wmlab.models.networks.fused.tracing import Traces
@@ -45,7 +47,7 @@ class FusedEngine(Engine):
         batch_count = math.ceil(len(first_block) / self.config.batch_size)
         losses = np.zeros((len(self.flat), batch_count), np.float32)
         rates = self.rates_by_batch(lr, batch_count)
-        has_torch_loss = self.objective.uses_task_loss or penalises_weights(self.layout)
+        has_torch_loss = self._loss_spec is None or penalises_weights(self.layout)
         learn_block = self._learn_with_torch_loss if has_torch_loss else self._learn_on_one_thread
 
         def block_of(row: int) -> Trials:
@@ -246,7 +248,7 @@ class FusedEngine(Engine):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the scratch arrays and the addresses of compiled code, which mean nothing to another process."""
-        left_out = ("training_plan", "testing_plan", "_workspaces")
+        left_out = ("training_plan", "testing_plan", "_loss_spec", "_workspaces")
         return {name: value for name, value in vars(self).items() if name not in left_out}
 
     @cached_property
@@ -270,8 +272,13 @@ class FusedEngine(Engine):
         return OptimizerRule.of(self.config, self.layout.wiring.activity_cost, self.layout.bounds())
 
     @cached_property
-    def _loss_spec(self) -> LossSpec:
-        return LossSpec.of(self.objective, self.layout.outputs)
+    def _loss_spec(self) -> LossSpec | None:
+        """The compiled objective, or None if torch must differentiate a user's loss between the kernels."""
+        try:
+            return LossSpec.of(self.objective, self.layout.outputs)
+        except NotCovered as cause:
+            say_once(f"The task's loss uses {cause}, so torch computes it at each step. The cell stays compiled.")
+            return None
 
 
 def _arrays_of(trials: Trials) -> kernels.Batch:

@@ -84,7 +84,9 @@ def differentiate(
         stop = min(start + SHARD_ROWS, len(inputs))
         shard_disturbance = disturbance_at(disturbance, 0, shard)
         forward(spec, weights, tape, inputs[start:stop], shard_disturbance, deltas.outputs, scored_steps)
-        losses[shard] = differentiate_loss(loss_spec, deltas.outputs, targets[start:stop], loss_weights[start:stop])
+        losses[shard] = differentiate_loss(
+            loss_spec, deltas.outputs, targets[start:stop], loss_weights[start:stop], tape.outputs
+        )
         backward(spec, workspace, stop - start, inputs.shape[1], scored_steps, gain)
         unpack(spec, deltas.weights, gradients[shard])
 

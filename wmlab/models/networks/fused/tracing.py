@@ -78,7 +78,7 @@ def _trace(wiring: Wiring, hidden: int, training: bool) -> Trace:
     examples = [[torch.full((*LEADING_SHAPE, hidden), 0.5) for _ in range(count)] for count in leaf_counts.values()]
     try:
         with torch.set_grad_enabled(training):
-            module = _graph_of(step_and_derivative, examples)
+            module = graph_of(step_and_derivative, examples)
     except Exception as error:
         raise NotCovered("code that torch cannot trace, such as a branch on a tensor's value") from error
     leaves = [Leaf(source, place) for source, count in leaf_counts.items() for place in range(count)]
@@ -95,7 +95,7 @@ def _trace(wiring: Wiring, hidden: int, training: bool) -> Trace:
     )
 
 
-def _graph_of(function: Callable[..., Any], examples: list[list[Tensor]]) -> fx.GraphModule:
+def graph_of(function: Callable[..., Any], examples: list[list[Tensor]]) -> fx.GraphModule:
     """Return the graph of the operations that a function's results need, none of which changes a tensor in place."""
     module = make_fx(torch.func.functionalize(function), decompositions())(*examples)
     schemas = [node.target._schema for node in module.graph.nodes if hasattr(node.target, "_schema")]
