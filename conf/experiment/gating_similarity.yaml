@@ -1,7 +1,7 @@
 # @package _global_
 # Do subLSTMs resemble each other more than they resemble LSTMs? `wmlab inspect --members 30` answers.
 defaults:
-  - override /task: orient_add
+  - override /task: orient_recall
 
 seed: 8201
 seeds: 30

@@ -12,6 +12,9 @@ from scipy import spatial
 
 import wmlab
 from wmlab.inspection import relabelling
+from wmlab.inspection.analyses import examine
+from wmlab.inspection.looking import members_by_condition
+from wmlab.inspection.watched_trials import answering_outputs, demonstration_for
 from wmlab.tasks.sequences.orientations import Orientations
 
 SMALL = "task=orient_recall", "task.distractors=4", "model.hidden=8", "train.epochs=3", "protocol.test_size=20"
@@ -133,6 +136,21 @@ def test_failed_members_are_listed_but_not_tested(gatings):
 def test_bad_input_is_refused(gatings, call, message):
     with pytest.raises(wmlab.UserError, match=message):
         call(gatings)
+
+
+@pytest.mark.slow
+def test_of_several_tasks_one_is_followed_through_its_own_outputs():
+    tasks = {"sum": Orientations(updates=2, distractors=1), "recall": Orientations(distractors=4)}
+    results = wmlab.run("seeds=1", "model.hidden=16", "train.epochs=10", task=tasks)
+    trials = wmlab.trials(results, count=200)
+    assert wmlab.decode(results, "task", trials, steps=[0])["score"].item() == 1
+    recall = trials[trials.labels["task"][:, 0] == "recall"]
+    assert wmlab.decode(results, trials=recall, steps=[4])["score"].item() > 0.8
+    with pytest.raises(wmlab.UserError, match="trials of one task"):
+        wmlab.decode(results)
+    ((member,),) = members_by_condition(results)
+    record = examine(member.network(), None, demonstration_for(member, 100), answering_outputs(member.parts))
+    assert record["decoding"]["read_out"][2] > 0.8
 
 
 @pytest.mark.slow

@@ -44,17 +44,20 @@ DESCRIPTION = Description(
 )
 
 
-def examine(network: nn.Module, recurrence: Recurrence | None, demonstration: Demonstration) -> Record:
+def examine(
+    network: nn.Module, recurrence: Recurrence | None, demonstration: Demonstration, answering: slice = slice(None)
+) -> Record:
     """Run one network on the demonstration's trials, and return its rows of the inspection's tables.
 
-    Only a network with a `recurrence` has slow points, and only a cell has gates.
+    Only a network with a `recurrence` has slow points, and only a cell has gates. `answering` picks the outputs that
+    give the answers.
     """
     answer_steps = demonstration.answer_steps
     answer_step = answer_steps.max()  # of every trial, once they are aligned
     recorder = Recorder(network, demonstration.inputs)
     unaligned_states = recurrence.visited(demonstration.inputs) if recurrence else recorder.record()
     states = _align_at_answer(unaligned_states, answer_steps)
-    outputs = _align_at_answer(recorder.record("output"), answer_steps)
+    outputs = _align_at_answer(recorder.record("output")[..., answering], answer_steps)
     is_up_to_answer = np.arange(demonstration.inputs.shape[1]) <= answer_steps[:, None]
     components = PCA(2, svd_solver="covariance_eigh").fit(unaligned_states[is_up_to_answer])
     decoding_rows = _decoding_rows(states, outputs, demonstration)
@@ -73,7 +76,8 @@ def examine(network: nn.Module, recurrence: Recurrence | None, demonstration: De
         members_row |= _drift_measures(outputs[..., 0], answer_step)
     if recurrence:
         slow_points = dynamics.slow_points(recurrence, states[:_SLOW_POINT_SEARCHES, answer_step], demonstration.rest)
-        members_row |= _slow_point_measures(slow_points) | _slow_point_error(recurrence, slow_points, demonstration)
+        members_row |= _slow_point_measures(slow_points)
+        members_row |= _slow_point_error(recurrence, slow_points, demonstration, answering)
         record["slow_points"] = _slow_point_rows(slow_points, components)
         record["spectra"] = _spectrum_rows(slow_points)
     if isinstance(network, Network):
@@ -117,14 +121,14 @@ def _slow_point_measures(slow_points: dynamics.SlowPoints) -> dict[str, float]:
 
 
 def _slow_point_error(
-    recurrence: Recurrence, slow_points: dynamics.SlowPoints, demonstration: Demonstration
+    recurrence: Recurrence, slow_points: dynamics.SlowPoints, demonstration: Demonstration, answering: slice
 ) -> dict[str, float]:
     """Return how far a cell's answers at the slow points are from the values that were due, or nothing for others."""
     network = recurrence.network
     if demonstration.classifies or not (isinstance(network, Network) and isinstance(recurrence, DeclaredStep)):
         return {}
     states = recurrence.split(torch.tensor(slow_points.states))
-    answers = network.readout(network.read_out_state(states))[:, 0].numpy()
+    answers = network.readout(network.read_out_state(states))[:, answering][:, 0].numpy()
     return {"slow_point_error": np.abs(answers - demonstration.targets[:_SLOW_POINT_SEARCHES]).mean()}
 
 
@@ -187,8 +191,7 @@ def _decoding_rows(states: np.ndarray, outputs: np.ndarray, demonstration: Demon
     steps = np.unique([*even_steps, demonstration.answer_steps.max()])
     if demonstration.classifies:
         decoder = RidgeClassifier(_CLASSIFIER_PENALTY)
-        class_count = int(targets.max()) + 1  # a network that learns from reward has its value after the actions
-        read_out = (outputs[test][:, steps, :class_count].argmax(axis=2) == targets[test, None]).mean(axis=0)
+        read_out = (outputs[test][:, steps].argmax(axis=2) == targets[test, None]).mean(axis=0)
     else:
         decoder = RidgeCV(_REGRESSION_PENALTIES)
         mse = np.square(outputs[test][:, steps, 0] - targets[test, None]).mean(axis=0)

@@ -92,7 +92,7 @@ def cross_temporal_scores(activity: np.ndarray, decodable: Decodable) -> np.ndar
                 sums[step] += np.square(predictions - decodable.targets[is_tested]).sum(axis=(1, 2))
     total_variation = decodable.targets.var(axis=0).sum() * len(decodable.targets)
     scores = np.full((len(is_finite), len(is_finite)), np.nan)
-    scores[np.ix_(is_finite, is_finite)] = sums if decodable.has_classes else 1 - sums / total_variation
+    scores[np.ix_(is_finite, is_finite)] = sums.round(12) if decodable.has_classes else 1 - sums / total_variation
     return scores
 
 

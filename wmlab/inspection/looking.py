@@ -22,10 +22,10 @@ from wmlab.inspection.recurrence import recurrence_of
 from wmlab.inspection.watched_trials import (
     TARGET_LABEL,
     demonstration_for,
-    label_by_trial,
     points_up_to_answers,
     trials_of_members,
     trials_that_fit,
+    values_to_decode,
     watching_rng,
 )
 from wmlab.models.networks.threads import one_thread
@@ -123,7 +123,8 @@ def decode(
     tables = []
     for members in members_by_condition(results):
         watched = trials_of_members(members, _DECODED_TRIALS) if trials is None else trials_that_fit(trials, members)
-        decodable = Decodable.of(_label_values(label, watched), kind, folds, watching_rng(members[0].parts))
+        values = _label_values(label, watched, members[0])
+        decodable = Decodable.of(values, kind, folds, watching_rng(members[0].parts))
         decoded_steps = _checked_steps(steps, watched.inputs.shape[1])
         for member in _not_diverged(members):
             recorder = recorder_of(member, watched.inputs, noise)
@@ -207,10 +208,10 @@ def _require_room(size: int) -> None:
         raise UserError(f"This activity would take {size / 1e9:,.1f} GB, over half of the memory. Pass fewer trials.")
 
 
-def _label_values(label: Any, watched: Trials) -> np.ndarray:
+def _label_values(label: Any, watched: Trials, member: StoredNetwork) -> np.ndarray:
     """Return the value that each trial has of a named label, or the caller's own values if there is one for each."""
     if isinstance(label, str):
-        return label_by_trial(watched, label)
+        return values_to_decode(watched, label, member.parts)
     values = np.asarray(label)
     if values.shape[:1] != (len(watched),):
         raise UserError(f"label must have a value for each of the {len(watched)} trials, not the shape {values.shape}.")

@@ -22,6 +22,7 @@ from wmlab.analysis.figures.canvas import (
     wrapped_panels,
 )
 from wmlab.core.description import Measure
+from wmlab.core.objectives import SeveralObjectives
 from wmlab.core.result import Columns
 from wmlab.core.sequences import Demonstrates
 from wmlab.inspection.decoding import Decodable, evenly_spaced_steps
@@ -33,7 +34,7 @@ from wmlab.inspection.watched_trials import (
     trials_of_members,
     watching_rng,
 )
-from wmlab.running.trained_networks import StoredNetwork
+from wmlab.running.trained_networks import StoredNetwork, network_shape
 
 _DECODED_STEPS = 20
 _MOST_STATES = 4
@@ -53,7 +54,8 @@ class RememberedLabel:
         """Draw `count` trials for the named label. By default it is the task's `remembered`, or else the target."""
         parts = members[0].parts
         name = name or getattr(parts.task, "remembered", None) or TARGET_LABEL
-        if name == TARGET_LABEL and isinstance(parts.task, Demonstrates):
+        has_several_tasks = isinstance(network_shape(parts).objective, SeveralObjectives)
+        if name == TARGET_LABEL and (has_several_tasks or isinstance(parts.task, Demonstrates)):
             demonstration = demonstration_for(members[0], count)
             inputs, values = demonstration.inputs, demonstration.targets
         else:

@@ -38,7 +38,8 @@ def similarity_figure(similarities: Similarities, name: str) -> ReportFigure:
     figure, grid = panels(1, 1, width=5.6, height=4.2)
     axes = grid[0, 0]
     axes.set_facecolor(PALE)
-    image = axes.imshow(similarities.matrix, interpolation="nearest")
+    lowest = np.nanmin(similarities.matrix, initial=0)
+    image = axes.imshow(similarities.matrix, vmin=lowest, vmax=1, interpolation="nearest")
     figure.colorbar(image, ax=axes, label=title)
     _mark_conditions(axes, similarities.conditions, np.bincount(similarities.condition_indices))
     caption = (

@@ -14,6 +14,7 @@ from wmlab.analysis.tables import table_of_estimates
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
+from wmlab.core.objectives import SeveralObjectives
 from wmlab.core.result import DIVERGED, Result
 from wmlab.inspection.analyses import DESCRIPTION, examine
 from wmlab.inspection.comparing import Similarities
@@ -22,7 +23,7 @@ from wmlab.inspection.looking import small_matrices
 from wmlab.inspection.memory_report import RememberedLabel, memory_figures
 from wmlab.inspection.recurrence import NoRecurrentStep, recurrence_of
 from wmlab.inspection.similarity_report import similarity_figure, similarity_sentences
-from wmlab.inspection.watched_trials import demonstration_for, kind_of_trials
+from wmlab.inspection.watched_trials import answering_outputs, demonstration_for, kind_of_trials
 from wmlab.reporting.page import FIGURES, Page, PageSection, save_figures, write_report
 from wmlab.reporting.results import Results, read_sweeps
 from wmlab.running.trained_networks import StoredNetwork, members_of_condition, network_shape, rebuilt_parts
@@ -150,6 +151,8 @@ def _remembered_label(selection: _Selection, name: str | None, notes: list[str])
 
 def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: list[str]) -> Condition:
     """Return a condition whose tables are the inspection's. If it has no slow points, add the reason to `notes`."""
+    if isinstance(network_shape(selection.members[0].parts).objective, SeveralObjectives):
+        notes.append(f"{selection.condition.name}: targets, gates and dynamics are those of its first task.")
     records = []
     for member in selection.members:
         demonstration = demonstration_for(member, _trial_count(member))
@@ -159,7 +162,7 @@ def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: l
             recurrence = None
             if not records:
                 notes.append(f"{selection.condition.name}: {refusal}")
-        record = examine(member.network(), recurrence, demonstration)
+        record = examine(member.network(), recurrence, demonstration, answering_outputs(member.parts))
         if remembered:
             record = {**record, "cross_temporal": remembered.decoded_from(member)}
         records.append(record)

@@ -9,6 +9,7 @@ import numpy as np
 from wmlab.config.parts import Parts, assemble
 from wmlab.config.planner import Planner
 from wmlab.core.errors import UserError, suggest
+from wmlab.core.objectives import SeveralObjectives
 from wmlab.core.population import Population
 from wmlab.core.result import DIVERGED
 from wmlab.core.sequences import Dataset, Demonstrates, Demonstration, Trials
@@ -18,7 +19,6 @@ from wmlab.protocols.trial_protocol import TrialProtocol
 from wmlab.reporting.results import Results
 from wmlab.running.trained_networks import StoredNetwork, members_of_job, network_shape
 from wmlab.store.identity import canonical, grouped
-from wmlab.store.jobs import TARGET
 
 TARGET_LABEL = "target"  # stands for the right answer wherever a label is named
 
@@ -72,10 +72,11 @@ def plays_its_trials(parts: Parts) -> bool:
     return hasattr(parts.model, "played_trials")
 
 
-def kind_of_trials(parts: Parts) -> tuple[str, int, int]:
+def kind_of_trials(parts: Parts) -> str:
     """Return something that is equal for two jobs if the networks of each can take the trials of the other."""
     shape = network_shape(parts)
-    return parts.config["task"].get(TARGET, type(parts.task).__name__), shape.inputs, shape.outputs
+    task_names = parts.config["task"].get("tasks")
+    return canonical([type(parts.task).__name__, task_names, shape.inputs, shape.outputs])
 
 
 def draw_trials(
@@ -133,15 +134,36 @@ def demonstration_for(member: StoredNetwork, count: int) -> Demonstration:
     """Return the trials on which to follow a member's answer.
 
     A task may have trials that are made for this. If it was trained on as a mixture, they are taken at its longest
-    level. Otherwise they are trials such as the member was trained on.
+    level. Otherwise they are trials such as the member was trained on. Of several tasks, they are the first one's.
     """
     parts = member.parts
     rng = watching_rng(parts)
+    objective = network_shape(parts).objective
+    if isinstance(objective, SeveralObjectives):
+        mixed = draw_trials(parts, rng, count * len(objective.heads))
+        of_first_task = _as_one_task(mixed[label_by_trial(mixed, TARGET_LABEL)[:, 0] == 0], objective)
+        return Demonstration.of(of_first_task, objective.heads[0].objective)
     if isinstance(parts.protocol, TrialProtocol) and not plays_its_trials(parts):
         longest = parts.protocol.mixture(parts.task).longest
         if isinstance(longest, Demonstrates):
             return longest.demonstration(rng, count)
-    return Demonstration.of(draw_trials(parts, rng, count, member.weights), network_shape(parts).objective)
+    return Demonstration.of(draw_trials(parts, rng, count, member.weights), objective)
+
+
+def answering_outputs(parts: Parts) -> slice:
+    """Return the outputs that give the answers in the trials of `demonstration_for`."""
+    objective = network_shape(parts).objective
+    if isinstance(objective, SeveralObjectives):
+        return slice(objective.heads[0].first_output, objective.heads[0].end_of_outputs)
+    return slice(-1) if plays_its_trials(parts) else slice(None)  # a player's last output is its value
+
+
+def values_to_decode(watched: Trials, name: str, parts: Parts) -> np.ndarray:
+    """Return a label or the target for each trial. Of several tasks, only the targets of one can be decoded."""
+    objective = network_shape(parts).objective
+    if name == TARGET_LABEL and isinstance(objective, SeveralObjectives):
+        watched = _as_one_task(watched, objective)
+    return label_by_trial(watched, name)
 
 
 def points_up_to_answers(watched: Trials, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -166,6 +188,18 @@ def label_by_trial(watched: Trials, name: str) -> np.ndarray:
         return values[:, 0]
     steps_from_end = last_answer_steps(watched) - watched.inputs.shape[1]
     return values[np.arange(len(watched)), steps_from_end]
+
+
+def _as_one_task(watched: Trials, objective: SeveralObjectives) -> Trials:
+    """Return trials that are all of one among several tasks, with that task's own targets."""
+    head_indices = np.unique(watched.targets[watched.mask][:, 0])
+    if len(head_indices) != 1 or np.isnan(head_indices[0]):
+        raise UserError(
+            "The targets of several tasks are not one thing to decode. Pass the trials of one task, as in "
+            'trials[trials.labels["task"][:, 0] == "n_back"], or decode the label "task".'
+        )
+    width = objective.heads[int(head_indices[0])].target_width
+    return Trials(watched.inputs, watched.targets[..., 1 : 1 + width], watched.mask, watched.labels)
 
 
 def _parts_of_one_job(overrides: list[str], task: Any, config_dir: str | Path | Sequence[str | Path]) -> Parts:
