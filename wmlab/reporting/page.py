@@ -86,15 +86,20 @@ def write_report(folder: Path, page: Page, files: Mapping[str, pd.DataFrame | st
     return folder / REPORT
 
 
-def save_figures(figures: Iterable["ReportFigure"], folder: Path) -> list[dict[str, str]]:
+def save_figures(figures: Iterable["ReportFigure"], folder: Path, more_to_come: bool = False) -> list[dict[str, str]]:
     """Write each figure as PNG, PDF and CSV, and return what the page needs to show it.
 
     That is its `name`, `title`, `caption` and width in `inches`, and its `png`, `pdf` and `csv` in Base64.
+    `more_to_come` says that several further calls will follow.
     """
+    from wmlab.analysis.figures.rendering import render_all
+
+    figures = list(figures)
+    all_images = render_all([figure.figure for figure in figures], more_to_come)
     for_page = []
-    for figure in figures:
+    for figure, images in zip(figures, all_images, strict=True):
         folder.mkdir(exist_ok=True)
-        files = {"png": figure.rendered("png"), "pdf": figure.rendered("pdf"), "csv": csv_bytes(figure.data)}
+        files = images | {"csv": csv_bytes(figure.data)}
         inches = f"{figure.figure.get_figwidth():.2f}"
         entry = {"name": figure.name, "title": figure.title, "caption": figure.caption, "inches": inches}
         for suffix, content in files.items():

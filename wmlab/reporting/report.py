@@ -110,7 +110,7 @@ def _page_section(section: Section, results: Results, folder: Path) -> PageSecti
     return PageSection(
         title=section.heading,
         command=section.jobs[0].command or "\n".join(results.commands),
-        figures=save_figures(section.figures(), folder / FIGURES),
+        figures=save_figures(section.figures(), folder / FIGURES, more_to_come=len(results.shown_sections) > 2),
         tables=list(section.tables.values()),
         tags=list(dict.fromkeys(tags)),
         notes=section.notices,

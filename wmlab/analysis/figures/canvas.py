@@ -29,6 +29,7 @@ GREY = "#666666"
 PALE = "#dddddd"
 REFERENCE_LINE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}  # the style of a level like chance
 LOG_AXIS_RATIO = 25  # levels that span a larger factor than this get a logarithmic axis
+REPORT_DPI = 200
 
 # Sizes, in inches.
 PAGE_INCHES = 7.8  # the width that a figure keeps to, unless its panels would become too narrow
@@ -57,7 +58,7 @@ class NotebookFigure(Figure):
     """A figure that shows itself in a notebook, whether or not pyplot was ever imported."""
 
     def _repr_png_(self) -> bytes:
-        return _render(self, "png", dpi=110)
+        return render(self, "png", dpi=110)
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ class ReportFigure:
     def __post_init__(self) -> None:
         log_ticks.write_plainly(self.figure)
 
-    def rendered(self, suffix: str, dpi: int = 200) -> bytes:
+    def rendered(self, suffix: str, dpi: int = REPORT_DPI) -> bytes:
         """Return the content of the figure's file in a format such as `png` or `pdf`."""
-        return _render(self.figure, suffix, dpi, fixes_layout=True)
+        return render(self.figure, suffix, dpi, fixes_layout=True)
 
 
 def panels(
@@ -306,7 +307,7 @@ def make_room(axes: Axes, x: Any, y: Any) -> None:
     axes.update_datalim(np.column_stack([np.tile(x, 2), below_and_above]))
 
 
-def _render(figure: Figure, suffix: str, dpi: int, fixes_layout: bool = False) -> bytes:
+def render(figure: Figure, suffix: str, dpi: int, fixes_layout: bool = False) -> bytes:
     """Return the content of the figure's file. A PDF gets TrueType fonts, as journals refuse those of Type 3.
 
     With `fixes_layout`, the layout is found once for all formats. Matplotlib would draw each format twice for it.
