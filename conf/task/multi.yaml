@@ -9,10 +9,10 @@ task:
   _target_: wmlab.tasks.sequences.multi.MultiTask
   tasks: [n_back, ax_cpt, continuous_report]
 model:
-  hidden: 64
-  forget_bias: 1
+  hidden: 48
+  forget_bias: 2
 train:
   lr: 0.01
-  epochs: 100
+  epochs: 60
   epoch_size: 3000
   batch_size: 60

@@ -56,6 +56,8 @@ def test_members_are_repeatable_and_the_delay_can_be_mixed_and_probed():
         ("task.env=yang19.rtgo-v0 task.delay=500", "task.delay: has no effect"),
         ("task.env=yang19.dm1-v0 protocol.levels.delay=[500]", "task.delay: yang19.dm1-v0 has no delay"),
         ("task.delay=500 task.options.timing.delay=900", "timing.delay: would have no effect, as task.delay"),
+        ("task.env=yang19", "Use task=yang19"),
+        ("task.env=yang19.go-v0 protocol.train_on.env=[yang19.go-v0,yang19.anti-v0]", "no input says which one"),
         ("task.dt=50 task.options.dt=20", "task.options.dt: would have no effect, as task.dt"),
     ],
 )
@@ -69,3 +71,10 @@ def test_a_wrapped_task_is_trained_and_neurogyms_version_is_part_of_its_conditio
     results = wmlab.run(*job.split(), "task.delay=200", "protocol.levels.delay=[200,2000]")
     assert set(results.table("probe")["level"]) == {200, 2000}
     assert results.jobs[0].code["neurogym"] == provenance()["versions"]["neurogym"] == metadata.version("neurogym")
+
+
+def test_one_network_learns_to_go_towards_a_stimulus_and_away_from_it():
+    job = "task=yang19 task.tasks=[go,anti] seeds=1 model.hidden=32 train.epochs=5 train.lr=0.02 protocol.test_size=200"
+    results = wmlab.run(*job.split())
+    assert (results.table("tasks")["score"] > 0.7).tolist() == [True, True]
+    assert wmlab.trials(results, count=5).inputs.shape[2] == NeuroGymTask("yang19.go-v0").inputs + 2

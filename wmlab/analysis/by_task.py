@@ -63,6 +63,8 @@ def _contrast_text(comparisons: Sequence[Comparison]) -> str:
     if len(tested) > 1:
         return f" Of the {len(tested)} comparisons, {clear_count or 'none'} {'are' if clear_count > 1 else 'is'} clear."
     (comparison,) = tested
+    if comparison.has_equal_means:
+        return " The means are equal."
     if comparison.is_clear and comparison.has_winner:
         return f" {comparison.pair.names[comparison.leader]} is clearly better."
     return " The difference is clear." if comparison.is_clear else " The difference is unclear."
