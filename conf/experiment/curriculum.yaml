@@ -3,11 +3,8 @@
 defaults:
   - override /task: orient_recall
 
-about:
-  title: "Recall over 25 distractors, with and without a curriculum"
-  quick: [seed=0, seeds=6]
 seed: 8001
-seeds: 30
+seeds: 20
 task:
   cue: first
   distractors: 25

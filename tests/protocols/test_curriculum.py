@@ -45,7 +45,7 @@ def test_a_member_moves_on_when_it_passes_and_stops_only_at_the_last_stage():
     "model",
     [
         "backend=fused",
-        pytest.param("backend=torch train.epochs=12", marks=pytest.mark.slow),
+        pytest.param("backend=torch threads=1 train.epochs=12", marks=pytest.mark.slow),
         pytest.param("model=ssm train.epochs=25", marks=pytest.mark.slow),
     ],
 )

@@ -52,7 +52,7 @@ def test_a_task_with_many_answers_counts_no_more_than_one_with_a_single_answer()
     "model",
     [
         "model.hidden=16",
-        pytest.param("model.hidden=16 backend=torch", marks=pytest.mark.slow),
+        pytest.param("model.hidden=16 backend=torch threads=1", marks=pytest.mark.slow),
         pytest.param("model=ssm train.lr=0.01", marks=pytest.mark.slow),
     ],
 )

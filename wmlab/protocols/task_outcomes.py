@@ -144,7 +144,7 @@ def _measures_of_task(name: str, task: Mixture) -> list[Measure]:
     objective = task.objective
     metric = objective.score_name
     label = f"{name}: {'MSE' if metric == 'mse' else metric}"
-    chance: Any = {"chance": float(task.chance), "reference": None}
+    chance: Any = {"chance": f"{name}_chance", "reference": f"{name}_chance"}
     headline = replace(objective.score_measure(), name=f"{name}_{metric}", label=label, meaning="", **chance)
 
     _, loss = loss_measures(objective, task.outputs)
@@ -153,7 +153,7 @@ def _measures_of_task(name: str, task: Mixture) -> list[Measure]:
         loss = replace(loss, **chance)
     measures = [
         headline,
-        replace(headline, table="probe", among="learned"),
+        replace(headline, table="probe", among="learned", chance=float(task.chance), reference=None),
         Measure(f"{name}_learned", f"{name}: share that learned", "binary", "higher", drawn=False),
         loss,
     ]

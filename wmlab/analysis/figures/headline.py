@@ -271,11 +271,12 @@ def _mark_reference(axes: Axes, reference: str, layout: _HeadlineLayout) -> None
         if reference in condition.members:
             x = condition.labels[layout.x_keys[0]] if layout.categories is None else 0
             points.add((x, condition.members[reference].iloc[0]))
+    label = "chance" if reference.endswith("_chance") else reference  # each of several tasks has its own
     sorted_points = sorted(points)
     levels = {level for _, level in sorted_points}
     has_one_level_per_x = len({x for x, _ in points}) == len(points)
     if len(levels) > 1 and has_one_level_per_x:
-        axes.plot(*zip(*sorted_points, strict=True), label=reference, **REFERENCE_LINE)
+        axes.plot(*zip(*sorted_points, strict=True), label=label, **REFERENCE_LINE)
     else:
         for level in levels:
-            axes.axhline(level, label=reference, **REFERENCE_LINE)
+            axes.axhline(level, label=label, **REFERENCE_LINE)
