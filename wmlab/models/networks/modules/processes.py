@@ -15,10 +15,10 @@ import numpy as np
 from wmlab.core.checkpoint import Checkpoint
 from wmlab.core.live_curves import LiveCurves
 from wmlab.core.networks import Learners, Training, TrainingData
-from wmlab.core.pickling import dumps_for_worker
 from wmlab.core.population import Population
 from wmlab.core.result import stacked
 from wmlab.core.shares import MemberShares
+from wmlab.core.worker_pickling import dumps_for_worker
 from wmlab.core.workers import Workers
 from wmlab.models.networks.modules.course import TrainedMember
 from wmlab.models.networks.modules.stored import Weights
