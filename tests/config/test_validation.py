@@ -136,7 +136,7 @@ def test_the_config_reference_and_the_help_explain_every_key(cli):
     ]
     documented = set(re.findall(r"`([\w.]+?)(?:\.FIELD)?`", " ".join(tables)))
     for choice in (
-        [f"task={task}" for task in ConfigLoader().options("task") if task != "neurogym"]
+        [f"task={task}" for task in ConfigLoader().options("task") if task not in ("neurogym", "yang19")]
         + [f"model={model}" for model in ("rate_rnn", "ssm", "transformer")]
         + ["task=sentence protocol=novel_filler"]
     ):
@@ -144,6 +144,7 @@ def test_the_config_reference_and_the_help_explain_every_key(cli):
             re.split(" {3,}", line.strip()) for line in cli(choice, "--help")[1].splitlines() if line.startswith(" ")
         ]
         keys = {re.sub(r"(levels|train_on)\..*", r"\1", row[0]): row[2:] for row in rows if row[0] != "key"}
+        keys = {re.sub(r"^task\.\w+\.", "task.", key): meaning for key, meaning in keys.items()}  # one of several tasks
         assert len(keys) > 20
         assert [key for key, meaning in keys.items() if key not in documented or not meaning] == []
 

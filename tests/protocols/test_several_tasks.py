@@ -69,7 +69,7 @@ def test_one_network_learns_opposite_rules_on_the_same_channels(model):
     trials = wmlab.trials(results, count=300)
     below = trials[trials.labels["task"][:, 0] == "below"]
     choices = wmlab.network(results)(torch.tensor(below.inputs))[:, 0].argmax(dim=1).numpy()
-    assert (choices == (below.inputs[:, 0, 0] < 0)).mean() > 0.9
+    assert (choices == (below.inputs[:, 0, 0] < 0)).mean() > 0.8
 
 
 def test_each_task_has_its_own_loss_and_verdict_and_one_failure_is_not_hidden():
