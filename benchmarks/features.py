@@ -21,12 +21,16 @@ SIZES = ("small", "large")
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 # The overrides of the small and of the large input.
-NETWORKS = "seeds=2 train.epochs=1 train.epoch_size=300", "seeds=8 train.epochs=5 train.epoch_size=1800"
+NETWORKS = "seeds=2 train.epochs=6 train.epoch_size=60", "seeds=8 train.epochs=10 train.epoch_size=900"
 SWEEPS_OF_AGENTS = {
     "task=wcst": ("seeds=3 protocol.rounds=5", "model.atrs=2,4 seeds=200"),
     "task=sentence": ("seeds=3", "model=ig,igog_aa protocol=standard,novel_filler seeds=40"),
     "task=rlwm": ("seeds=3", "model=rlwm,wm_habit seeds=100"),
     "task=gym": ("seeds=2 protocol.episodes=20", "task.env=FrozenLake8x8-v1 seeds=12"),
+    "task=wcst model=actor_critic": (
+        "seeds=2 train.epochs=1 protocol.rounds=null protocol.max_trials=200",
+        "seeds=6 train.epochs=15 protocol.rounds=null protocol.max_trials=3000",
+    ),
     "task=sentence model=ntl": ("seeds=2 protocol.epochs=2", "seeds=6 protocol.epochs=70"),
     "task=n_back model=ntl": (
         "seeds=2 protocol.episodes=50 protocol.test_size=5",
@@ -45,7 +49,7 @@ PLANS = (
 )
 SEARCHES = (
     "task=wcst model.lr=interval(0.01,0.3) protocol.rounds=10 tune.trials=3 tune.seeds=2 seeds=3",
-    "task=ax_cpt gating=sub,gru train.lr=tag(log,interval(1e-3,1e-1)) train.epochs=3 tune.trials=10 seeds=6",
+    "task=ax_cpt gating=sub,gru train.lr=tag(log,interval(1e-3,1e-1)) train.epochs=3 tune.trials=6 seeds=4",
 )
 SCORES = "model=slots task=continuous_report", "model=rnn gating=gru task=ax_cpt,serial_recall model.noise=0.2"
 FITS = "model=slots fit.folds=0", "model=slots,equal_precision"
@@ -55,7 +59,7 @@ REPORTED = (
     "protocol.test_size=30",
 )
 MIRRORED = "task=wcst seeds=2 protocol.rounds=2", "task=wcst seeds=2 protocol.rounds=2 model.lr=range(0.01,0.205,0.01)"
-INSPECTED = "task=ax_cpt seeds=2 train.epochs=1", "task=n_back gating=sub,gru seeds=6 train.epochs=2"
+INSPECTED = "task=ax_cpt seeds=2 train.epochs=1", "task=n_back gating=sub,gru seeds=3 train.epochs=2"
 PEOPLE_READ = 4, 150
 PEOPLE_FITTED = 2, 8
 
@@ -95,8 +99,9 @@ def all_features() -> dict[str, Callable[[str], Use]]:
 
 def _can_run(task: str) -> bool:
     """Say whether the task needs nothing that would first have to be downloaded or installed."""
-    needs = {"seq_mnist": "WMLAB_MNIST" in os.environ, "neurogym": find_spec("neurogym") is not None}
-    return needs.get(task, True)
+    if task in ("neurogym", "yang19"):
+        return find_spec("neurogym") is not None
+    return task != "seq_mnist" or "WMLAB_MNIST" in os.environ
 
 
 def _start_up(size: str) -> Use:
@@ -119,7 +124,7 @@ def _sweep(name: str, inputs: tuple[str, str], size: str) -> Use:
 def _tune(size: str) -> Use:
     overrides = _pick(size, SEARCHES)
     words = f"tune {_quoted(overrides)} tracking=none hydra.sweep.dir=NEW"
-    text = _pick(size, ("3 trials of card sorting", "10 trials of each of 2 networks"))
+    text = _pick(size, ("3 trials of card sorting", "6 trials of each of 2 networks"))
     return Use(text, words, lambda: wmlab.tune(*overrides.split()).answer())
 
 
@@ -146,7 +151,15 @@ def _score(size: str) -> Use:
 
 def _inspect(size: str) -> Use:
     folder = _folder_of_sweep(_pick(size, INSPECTED))
-    return Use(_pick(size, ("2 networks", "12 networks")), f"inspect {folder}", None)
+
+    def analyse() -> None:
+        results = wmlab.load(folder)
+        wmlab.similarity(results)
+        for condition in results.conditions:
+            wmlab.decode(results.where(condition.labels))
+            wmlab.fixed_points(results.where(condition.labels))
+
+    return Use(_pick(size, ("2 networks", "6 networks")), f"inspect {folder}", analyse)
 
 
 def _report(size: str) -> Use:
