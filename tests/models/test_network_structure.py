@@ -206,6 +206,20 @@ def test_a_run_can_go_on_from_its_flat_states():
     torch.testing.assert_close(last_states(inputs[:, :, 2:3], first_part), last_states(inputs[:, :, :3]))
 
 
+@pytest.mark.slow
+def test_both_backends_learn_alike_from_given_states():
+    model, inputs = RecurrentModel(18, 0.1, gating=ThreeRoles(), layers=2, rank=3), some_trials().inputs[:, :3]
+    states = np.random.default_rng(1).normal(size=(13, model.layout(SHAPE).state_size)).astype(np.float32)
+
+    def step_from(backend, start):
+        engine = engine_of(model, backend)
+        engine.learn_from(0, inputs, lambda outputs: (0.0, outputs), 0.01, 0, start)
+        return engine.moments[0, 0]
+
+    torch.testing.assert_close(step_from("fused", states), step_from("torch", states), atol=1e-5, rtol=1e-3)
+    assert not torch.allclose(step_from("fused", states), step_from("fused", None), atol=1e-3)
+
+
 def test_a_network_names_its_states_and_gates():
     model, inputs = RecurrentModel(5, gating=ThreeRoles(), layers=2), torch.tensor(some_trials().inputs)
     network = model.network(SHAPE, first_weights(engine_of(model, "torch")))

@@ -87,11 +87,10 @@ def stacked_states(
     trials = inputs.shape[1]
     layers = _stacked_layers(wiring, weights, disturbance)
     if start is None:
-        initial_by_unit = constant_like(inputs, wiring.initial_states(hidden))
-        initial = initial_by_unit[:, None, None].repeat(1, members, trials, 1).unbind()
-        states = tuple(state for layer in layers for state in layer.lesioned(initial))
-    else:
-        states = start.split(hidden, dim=-1)
+        initial = constant_like(inputs, wiring.initial_states(hidden))
+        start = initial.flatten().repeat(members, trials, len(layers))
+    start_by_layer = zip(layers, wiring.by_layer(start.split(hidden, dim=-1)), strict=True)
+    states = tuple(state for layer, layer_start in start_by_layer for state in layer.lesioned(layer_start))
 
     draw_normal = disturbance.draw_normal
     draws_per_step = len(layers) * wiring.draws_per_step(has_state_noise=disturbance.noise_sd is not None)

@@ -23,24 +23,6 @@ from wmlab.models.networks.layout import SHARD_ROWS
 
 
 @subroutine
-def forward(
-    spec: NetworkSpec,
-    weights: PackedWeights,
-    tape: Tape,
-    inputs: np.ndarray,
-    disturbance: ShardDisturbance,
-    outputs: np.ndarray,
-    scored_steps: int,
-) -> None:
-    """Run one shard of sequences from the initial states. The arguments are those of `run_steps`."""
-    set_initial_states(spec, tape)
-    for layer in range(len(disturbance.intact)):
-        _silence(tape.states[layer], disturbance.intact[layer], len(inputs))
-        _record_states(spec, tape, layer, 0, len(inputs), True)
-    run_steps(spec, weights, tape, inputs, disturbance, outputs, scored_steps)
-
-
-@subroutine
 def run_steps(
     spec: NetworkSpec,
     weights: PackedWeights,
@@ -56,6 +38,9 @@ def run_steps(
     """
     rows, steps, _ = inputs.shape
     first_scored_step = steps - scored_steps
+    for layer in range(len(disturbance.intact)):  # A silenced unit must not send its initial state either.
+        _silence(tape.states[layer], disturbance.intact[layer], rows)
+        _copy_units(spec, tape.sources[layer, 0], 0, tape.states[layer, spec.fed_back], rows)
     for t in range(steps):
         advance(spec, weights, tape, inputs[:, t], disturbance, t)
         if t >= first_scored_step:

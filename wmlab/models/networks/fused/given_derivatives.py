@@ -11,7 +11,8 @@ from wmlab.models.networks.fused.backward import backward
 from wmlab.models.networks.fused.forward import load_states, run_steps, set_initial_states
 from wmlab.models.networks.fused.kernels import activity_gain, add_up_shards
 from wmlab.models.networks.fused.optimizer import OptimizerRule, descend
-from wmlab.models.networks.fused.workspace import NetworkSpec, ShardDisturbance, Workspace, disturbance_at, pack, unpack
+from wmlab.models.networks.fused.packing import pack, unpack
+from wmlab.models.networks.fused.workspace import NetworkSpec, ShardDisturbance, Workspace, disturbance_at
 from wmlab.models.networks.layout import SHARD_ROWS
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from wmlab.kernels.jit import inline, kernel
 from wmlab.models.networks.fused.backward import backward
-from wmlab.models.networks.fused.forward import advance, forward, set_initial_states
+from wmlab.models.networks.fused.forward import advance, run_steps, set_initial_states
 from wmlab.models.networks.fused.loss import LossSpec, differentiate_loss
 from wmlab.models.networks.fused.optimizer import OptimizerRule, descend
-from wmlab.models.networks.fused.workspace import NetworkSpec, ShardDisturbance, Workspace, disturbance_at, pack, unpack
+from wmlab.models.networks.fused.packing import pack, unpack
+from wmlab.models.networks.fused.workspace import NetworkSpec, ShardDisturbance, Workspace, disturbance_at
 from wmlab.models.networks.layout import SHARD_ROWS
 
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # Some trials' inputs, targets and weights in the loss.
@@ -32,7 +33,8 @@ def predict(
     for shard in range(shards):
         sequences = inputs[shard * shard_rows : (shard + 1) * shard_rows]
         shard_disturbance = disturbance_at(disturbance, 0, shard)
-        forward(spec, workspace.weights, workspace.tape, sequences, shard_disturbance, outputs[shard], scored_steps)
+        set_initial_states(spec, workspace.tape)
+        run_steps(spec, workspace.weights, workspace.tape, sequences, shard_disturbance, outputs[shard], scored_steps)
 
 
 @kernel
@@ -83,7 +85,8 @@ def differentiate(
         start = shard * SHARD_ROWS
         stop = min(start + SHARD_ROWS, len(inputs))
         shard_disturbance = disturbance_at(disturbance, 0, shard)
-        forward(spec, weights, tape, inputs[start:stop], shard_disturbance, deltas.outputs, scored_steps)
+        set_initial_states(spec, tape)
+        run_steps(spec, weights, tape, inputs[start:stop], shard_disturbance, deltas.outputs, scored_steps)
         losses[shard] = differentiate_loss(
             loss_spec, deltas.outputs, targets[start:stop], loss_weights[start:stop], tape.outputs
         )

@@ -10,13 +10,13 @@ from wmlab.kernels.jit import kernel
 from wmlab.models.networks.engine import Engine
 from wmlab.models.networks.fused import forward
 from wmlab.models.networks.fused.engine import FusedEngine
+from wmlab.models.networks.fused.packing import pack
 from wmlab.models.networks.fused.workspace import (
     NetworkSpec,
     PackedWeights,
     ShardDisturbance,
     Tape,
     disturbance_at,
-    pack,
 )
 from wmlab.models.networks.layout import SHARD_ROWS
 from wmlab.models.networks.network import read_out, stacked_states
