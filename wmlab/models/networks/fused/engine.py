@@ -164,6 +164,7 @@ class FusedEngine(Engine):
         self, row: int, block: Trials, rates: np.ndarray, steps_taken: int, losses: np.ndarray
     ) -> None:
         """Train one member on a block of batches, and write each batch's loss to `losses`."""
+        assert self._loss_spec is not None
         batch_size = self.config.batch_size
         kernels.learn(
             self.training_plan.spec,
@@ -207,6 +208,7 @@ class FusedEngine(Engine):
         sums_by_row = {row: self._allocate_shard_sums(batch_size) for row in batches}
 
         def differentiate_piece(piece: tuple[int, range]) -> None:
+            assert self._loss_spec is not None
             row, shards = piece
             sequences = _arrays_of(batches[row][_sequences_of(shards)])
             disturbance = self.disturbance(row, ("training", steps_taken), shards.start)
