@@ -17,8 +17,8 @@ STEP_MS = 25
 LAST_STEP_OF_SAMPLE = 19
 LAST_STEP_OF_DELAY = 59
 
-folder = sys.argv[1]
-results = wmlab.load(folder)
+folders = sys.argv[1:]
+results = wmlab.load(*folders)
 steps = range(LAST_STEP_OF_SAMPLE, LAST_STEP_OF_DELAY + 1, 4)
 tables = [
     wmlab.decode(results, "sample", state=state, steps=steps).assign(state=name) for name, state in STATES.items()
@@ -40,4 +40,4 @@ for axes, (rotation, rows) in zip(figure.subplots(1, 2, sharey=True), scores.gro
     axes.set(title=f"Rotation by {rotation}°", xlabel="Time into the delay (ms)", ylim=(0, 1.03))
 figure.axes[0].set_ylabel("Decoding of the sample")
 figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
-figure.savefig(f"{folder}/delay.png", dpi=110)
+figure.savefig(f"{folders[0]}/delay.png", dpi=110)

@@ -154,6 +154,19 @@ def test_of_several_tasks_one_is_followed_through_its_own_outputs():
 
 
 @pytest.mark.slow
+def test_a_network_that_learns_from_reward_is_watched_on_episodes_that_it_played():
+    cards = "task=wcst", "task.block=30", "model=actor_critic", "protocol.rounds=2"
+    results = wmlab.run(*cards, "seeds=2", "train.epochs=1", "model.layers=2", "model.hidden=8")
+    episodes = wmlab.trials(results, count=60)
+    outputs = wmlab.network(results, member=1)(torch.tensor(episodes.inputs)).detach().numpy()
+    assert wmlab.activity(results, episodes, "output")[1] == pytest.approx(outputs, abs=1e-6)
+    assert wmlab.decode(results, "reward", episodes, "layer2.c", steps=[0])["chance"].tolist() == [0.5, 0.5]
+    assert 0 < wmlab.similarity(results)["similarity"].item() < 1
+    assert len(wmlab.fixed_points(results, searches=1)["eigenvalues"][0]) == 2 * 2 * 8
+    assert wmlab.trials(*cards, count=3).inputs.shape == (3, *episodes.inputs.shape[1:])
+
+
+@pytest.mark.slow
 def test_trained_halves_seldom_differ_but_two_cells_do():
     results = wmlab.run(*SMALL[:3], *UNPROBED, "train.epochs=100", "gating=sub,mult", "seeds=20")
     assert wmlab.resemblance(results)["closer_within"].all()

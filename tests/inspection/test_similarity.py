@@ -40,6 +40,14 @@ def test_rsa_is_spearmans_correlation_of_distances():
     assert similarity(x, y, "rsa") == pytest.approx(stats.spearmanr(*distances).statistic, abs=1e-5)
 
 
+@pytest.mark.parametrize(("method", "theirs"), [("cka", "cosine_cov"), ("procrustes", "bures"), ("rsa", "spearman")])
+def test_rsatoolbox_agrees(method, theirs):
+    rsatoolbox = pytest.importorskip("rsatoolbox")
+    x, y = related_activities(4)
+    distances = [rsatoolbox.rdm.calc_rdm(rsatoolbox.data.Dataset(activity), "euclidean") for activity in (x, y)]
+    assert similarity(x, y, method) == pytest.approx(rsatoolbox.rdm.compare(*distances, theirs).item(), abs=1e-5)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @settings(max_examples=10, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 1000), scale=st.floats(1e-3, 1e3))

@@ -46,7 +46,7 @@ def _unit_length(values: np.ndarray) -> np.ndarray:
 
 def _procrustes(x: np.ndarray, y: np.ndarray) -> float:
     """Return the cosine between X and Y at their best rotation. Its angle is a distance (Williams et al. 2021)."""
-    return np.linalg.norm(x.T @ y, "nuc")
+    return float(np.linalg.norm(x.T @ y, "nuc"))
 
 
 def _ranked_distances(activity: np.ndarray) -> np.ndarray:

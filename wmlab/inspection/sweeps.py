@@ -15,7 +15,7 @@ from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
 from wmlab.core.objectives import SeveralObjectives
-from wmlab.core.result import DIVERGED, Result
+from wmlab.core.result import DIVERGED, Record, Result
 from wmlab.inspection.analyses import DESCRIPTION, examine
 from wmlab.inspection.comparing import Similarities
 from wmlab.inspection.figures import report_figures
@@ -153,7 +153,7 @@ def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: l
     """Return a condition whose tables are the inspection's. If it has no slow points, add the reason to `notes`."""
     if isinstance(network_shape(selection.members[0].parts).objective, SeveralObjectives):
         notes.append(f"{selection.condition.name}: targets, gates and dynamics are those of its first task.")
-    records = []
+    records: list[Record] = []
     for member in selection.members:
         demonstration = demonstration_for(member, _trial_count(member))
         try:

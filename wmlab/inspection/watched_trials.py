@@ -8,6 +8,7 @@ import numpy as np
 
 from wmlab.config.parts import Parts, assemble
 from wmlab.config.planner import Planner
+from wmlab.core.agents import TrainedByReward
 from wmlab.core.errors import UserError, suggest
 from wmlab.core.objectives import SeveralObjectives
 from wmlab.core.population import Population
@@ -69,7 +70,7 @@ def watching_rng(parts: Parts, seed: int | None = None) -> np.random.Generator:
 
 def plays_its_trials(parts: Parts) -> bool:
     """Say whether the job's networks act in an environment, so that their inputs depend on their own actions."""
-    return hasattr(parts.model, "played_trials")
+    return isinstance(parts.model, TrainedByReward)
 
 
 def kind_of_trials(parts: Parts) -> str:

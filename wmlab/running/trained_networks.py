@@ -11,6 +11,7 @@ from wmlab.config.construction import build
 from wmlab.config.objects import callers_class
 from wmlab.config.parts import Parts, assemble
 from wmlab.core import machine
+from wmlab.core.agents import TrainedByReward
 from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
 from wmlab.core.population import Population
@@ -123,7 +124,7 @@ def members_of_condition(results: Results, condition: Condition) -> list[StoredN
 
 def network_shape(parts: Parts) -> Shape:
     """Return the shape of what the job's networks take and give."""
-    if hasattr(parts.model, "played_trials"):
+    if isinstance(parts.model, TrainedByReward):
         return parts.model.shape_in(parts.task)
     return parts.protocol.shape(parts.task)
 
