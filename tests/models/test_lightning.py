@@ -316,3 +316,36 @@ def test_members_with_callbacks_are_the_same_in_other_processes(model, monkeypat
     here = run("seeds=3", model=model, callbacks=[Counting()])
     monkeypatch.setattr("wmlab.models.networks.modules.processes.LEAST_FLOPS_FOR_WORKERS", 0)
     assert_same_tables(here, run("seeds=3 threads=2", model=model, callbacks=[Counting()]))
+
+
+def test_jobs_with_and_without_a_callback_are_labelled_by_its_name():
+    sweep = f"train.callbacks=[],[{{_target_:{STOPPING},monitor:val_loss}}]"
+    jobs = Planner().plan([*TINY.split(), sweep])[0].jobs
+    assert [job.name for job in jobs] == ["train.callbacks=[]", "train.callbacks=[EarlyStopping]"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["rnn", Layers])
+def test_a_moving_average_is_what_is_validated_and_kept(model):
+    hardly_moving = callbacks.EMAWeightAveraging(decay=0.999999)
+    results = run("seeds=1", model=model, callbacks=[hardly_moving])
+    after_one_step = run("seeds=1 train.epochs=1 train.epoch_size=10", model=model)
+    torch.testing.assert_close(weights_of(results), weights_of(after_one_step))
+    assert results.table("learning")["validation_loss"].std() < 1e-4
+
+
+@pytest.mark.slow
+def test_a_pruned_module_is_resumed_from_before_its_pruning():
+    pruning = callbacks.ModelPruning("l1_unstructured", amount=0.2)
+    keys = f"{TINY} seeds=1 checkpoint_seconds=0"
+    (job,) = Planner().plan(keys.split(), {"model": Layers, "train.callbacks": [pruning]})[0].jobs
+
+    def interrupt(done, note):
+        if done > 0.9:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        compute(job, interrupt, Path())
+    resumed, whole = compute(job, work=Path())[0], compute(job)[0]
+    pd.testing.assert_frame_equal(resumed.tables["learning"], whole.tables["learning"], check_exact=True)
+    assert (resumed.weights["first.weight"] == 0).any()

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from wmlab.config.callback_nodes import CALLBACKS
 from wmlab.config.planner import Planner
 from wmlab.core.errors import UserError
+from wmlab.store.config_nodes import CALLBACKS
 from wmlab.store.plans import Plan
 
 

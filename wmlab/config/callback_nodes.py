@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wmlab.core.errors import SettingError
-from wmlab.store.config_nodes import TARGET, Config
-
-CALLBACKS = "train.callbacks"
+from wmlab.store.config_nodes import CALLBACKS, TARGET, Config
 
 
 def by_name(nodes: Any) -> Config:

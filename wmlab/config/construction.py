@@ -11,12 +11,12 @@ from typing import Any, get_type_hints
 
 from hydra.utils import get_object
 
-from wmlab.config.callback_nodes import CALLBACKS
 from wmlab.config.objects import makes_agents, unpickled
 from wmlab.core.errors import SettingError, UserError, suggest
 from wmlab.core.settings import Settings, checked
 from wmlab.models.networks.modules.model import ModuleModel, is_module_class
 from wmlab.models.networks.torch_modes import torch_defaults
+from wmlab.store.config_nodes import CALLBACKS
 from wmlab.store.jobs import OBJECT_KEYS, PARTS, TARGET, Config, is_object_node
 
 FOR_THE_MODEL = ("gating", "train", "backend", "device")  # root keys that a model is given, if it asks for them

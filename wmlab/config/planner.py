@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from wmlab.config import grid, overrides, sweep_settings, unused_keys
-from wmlab.config.callback_nodes import CALLBACKS
 from wmlab.config.loader import LAUNCHER_PLUGIN, ConfigLoader, built_in_loader
 from wmlab.config.objects import pickled
 from wmlab.config.overrides import Axes, Axis
@@ -22,6 +21,7 @@ from wmlab.core.networks import NetworkModel
 from wmlab.core.protocol import Cost
 from wmlab.core.sequences import Dataset
 from wmlab.store import sources
+from wmlab.store.config_nodes import CALLBACKS
 from wmlab.store.folder import MANIFEST, SweepFolder
 from wmlab.store.identity import MEMBER_SELECTION_KEYS, canonical, condition_labels, identity
 from wmlab.store.job_files import PROVENANCE

@@ -101,7 +101,7 @@ class _MemberTally(Generic[Output]):
         for member in population.members:
             self.outputs |= self._batch_checkpoint(member).load_object() or {}
         for member in self.outputs:
-            self._shares.end(member)
+            self._shares.end(member, has_just_run=False)
 
     def advance(self, member: int, spent: float) -> None:
         """Note how far a member has come. Workers say nothing until they end, but go at about the same pace."""
@@ -115,8 +115,7 @@ class _MemberTally(Generic[Output]):
             self.outputs[member] = output
             self._unsaved_members.append(member)
         self.save_if_due()
-        self._shares.advance(member, spent)
-        self._shares.end(member)
+        self._shares.end(member, spent)
 
     def save_if_due(self) -> None:
         """Save the members that have finished since the last batch, and drop their own checkpoints."""

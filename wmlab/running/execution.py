@@ -23,7 +23,7 @@ from wmlab.core.files import read_json, write_atomically, write_json
 from wmlab.core.live_curves import LiveCurves
 from wmlab.core.population import Population
 from wmlab.core.result import Result
-from wmlab.core.shutdown import collect_rarely, skip_final_collection
+from wmlab.core.shutdown import collect_after_use, collect_rarely, skip_final_collection
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.protocols.people import People
 from wmlab.running.people_trials import read_trials
@@ -96,6 +96,7 @@ def compute(
             curves=job_curves.of_members(members),
         )
         result = protocol.run(task, model, population)
+        collect_after_use(len(members) * cost.member_bytes + threads * cost.thread_bytes)
         if chunk_folder and end < len(job.members):  # the last chunk is saved with the whole result
             _write_chunk(result, chunk_folder)
         return result

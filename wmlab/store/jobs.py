@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from wmlab.core.description import Description
+from wmlab.store.config_nodes import CALLBACKS
 from wmlab.store.config_nodes import TARGET as TARGET
 from wmlab.store.config_nodes import Config as Config
 
@@ -70,7 +71,13 @@ class JobConfig:
             nodes["backend"] = "auto"
         if self.config.get("evaluate_on") == "validation":
             nodes["evaluate_on"] = "validation"
-        return {key: value for key, value in flattened(nodes).items() if key not in self.unused}
+        callbacks = {CALLBACKS: self.configured(CALLBACKS)} if self.callback_names else {}  # their order matters too
+        return {key: value for key, value in (callbacks | flattened(nodes)).items() if key not in self.unused}
+
+    @property
+    def callback_names(self) -> list[str]:
+        """The names of the callbacks that the job's networks train with."""
+        return list(self.config.get("train", {}).get("callbacks", ()))
 
     def setting(self, key: str) -> Any:
         """Return the value of any dotted key, swept or not, or None if this job has no such key."""
@@ -82,6 +89,8 @@ class JobConfig:
             return self.choices[key]
         if self.cohort and key in self.cohort.factors:
             return self.cohort.factors[key]
+        if key == CALLBACKS and "train" in self.config:
+            return as_label(self.callback_names)
         node: Any = self.config
         for name in key.split("."):
             node = node.get(name) if isinstance(node, dict) else None

@@ -7,6 +7,7 @@ Pooling, contrasts and MLflow then go by the labels.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wmlab.store.config_nodes import CALLBACKS
 from wmlab.store.identity import (
     MEMBER_SELECTION_KEYS,
     AnyJob,
@@ -143,7 +144,7 @@ def _jobs_that_use(key: str, jobs: Sequence[JobConfig]) -> list[JobConfig]:
     """Return the jobs to which a setting applies.
 
     An entry of a mapping, such as one probe, may be set in only some of them. So a job counts if it has the same
-    option as a job that has the key. A key of one of several tasks applies only to the jobs that have that task.
+    option as a job that has the key. A key of a callback, or of one of several tasks, applies only to its own jobs.
     """
     options_with_key = {_option_for(key, job) for job in jobs if key in job.settings}
     part = key.partition(".")[0]
@@ -152,6 +153,8 @@ def _jobs_that_use(key: str, jobs: Sequence[JobConfig]) -> list[JobConfig]:
         for job in jobs
         if part in job.config and key not in job.unused and _option_for(key, job) in options_with_key
     ]
+    if key.startswith(f"{CALLBACKS}."):
+        return [job for job in with_option if key.split(".")[2] in job.callback_names]
     task_name = key.removeprefix("task.").removeprefix("protocol.train_on.").partition(".")[0]
     return [job for job in with_option if task_name in task_names(job)] or with_option
 
@@ -161,7 +164,7 @@ def _needs_a_label(key: str, jobs: Sequence[JobConfig]) -> bool:
 
     The name of an option stands for what its file sets, and not for a value that was set over it.
     """
-    is_overridden = any(key in job.explicit for job in jobs)
+    is_overridden = key == CALLBACKS or any(key in job.explicit for job in jobs)
     comparisons = [jobs] if is_overridden else grouped(jobs, lambda job: _option_for(key, job))
     return any(len({canonical(job.settings.get(key)) for job in compared}) > 1 for compared in comparisons)
 

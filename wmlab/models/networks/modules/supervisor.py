@@ -138,8 +138,8 @@ class Supervisor(lightning.Callback):
             self._save_if_due(trainer)
         self._report(course.steps_taken / course.total_steps)
 
-    def on_validation_start(self, trainer: Any, learner: lightning.LightningModule) -> None:
-        """End the epoch now, so that its scores are there for the hooks of validation."""
+    def on_validation_batch_start(self, trainer: Any, *_: Any, **__: Any) -> None:
+        """End the epoch now: after any hook has swapped in averaged weights, and before any reads the scores."""
         self._end_epoch(trainer)
 
     def on_train_epoch_end(self, trainer: Any, learner: lightning.LightningModule) -> None:
@@ -183,7 +183,7 @@ class Supervisor(lightning.Callback):
         return prefixed("member.", self._trainee.state()) | self._course.snapshot()
 
     def _save_if_due(self, trainer: JobTrainer) -> None:
-        """Save all that `_resume` needs. If some of that cannot be pickled, a resumed job repeats those epochs."""
+        """Save all that `_resume` needs. If that cannot be done, a resumed job repeats those epochs."""
         checkpoint = self._population.checkpoint
         if not (checkpoint.is_due and self._trainer_state):
             return

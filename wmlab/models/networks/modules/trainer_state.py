@@ -29,13 +29,16 @@ class TrainerState:
         self._holders = [module, *schedulers, *holders]
         self._layers = list(module.modules())
         self._parameters = list(module.parameters())
+        self._first_structure = _structure_of(module)
         functions = [value for value in vars(module).values() if callable(value)]
         optimizers = [*trainer.optimizers, *trainer.strategy._lightning_optimizers]
         self._lasting = [trainer, *optimizers, *self._holders, *self._layers, *self._parameters, *functions]
 
     def dumps(self) -> bytes | None:
-        """Return the present state, or None if some attribute cannot be pickled."""
+        """Return the present state, or None if an attribute cannot be pickled or the module has been rebuilt."""
         trainer = self._trainer
+        if _structure_of(trainer.lightning_module) != self._first_structure:
+            return None
         state = {
             "attributes": [_attributes_of(holder) for holder in self._holders],
             "optimizers": [{name: vars(each)[name] for name in _OPTIMIZER_ATTRIBUTES} for each in trainer.optimizers],
@@ -91,6 +94,16 @@ class _Unpickler(pickle.Unpickler):
 
     def persistent_load(self, place: int) -> Any:
         return self._lasting[place]
+
+
+def _structure_of(module: lightning.LightningModule) -> list[Any]:
+    """Return what a resumed run could not make again if it changed in training, as it does by pruning."""
+    parameters = [(name, id(each), len(each._backward_hooks or ())) for name, each in module.named_parameters()]
+    hook_counts = [
+        (id(layer), len(layer._forward_pre_hooks), len(layer._forward_hooks), len(layer._backward_hooks))
+        for layer in module.modules()
+    ]
+    return [parameters, hook_counts, [name for name, _ in module.named_buffers()]]
 
 
 def _attributes_of(holder: Any) -> dict[str, Any]:
