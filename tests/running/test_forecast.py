@@ -72,7 +72,8 @@ def test_later_stages_count_and_each_kind_of_job_has_its_own_pace():
     forecast = forecast_of([*trials, job_of("slow", 0, 10), job_of("other", 1, 7)])
     assert forecast.seconds_to_go(0) is None
     for number, began in enumerate([30, 35]):  # the first 30 seconds went to imports and compiling
-        forecast.progress(trials[number], 0, began)
+        forecast.progress(trials[number], 0, max(began - 30, 0))
+        forecast.progress(trials[number], 0.01, began)
         forecast.ended(trials[number], True, began + 5)
     assert forecast.seconds_to_go(40) == pytest.approx(18 * 5 + 10 * 5 + 7)
 
@@ -80,9 +81,9 @@ def test_later_stages_count_and_each_kind_of_job_has_its_own_pace():
 def test_workers_share_the_jobs_and_a_resumed_job_is_judged_by_what_it_has_done_since():
     jobs = [job_of("rnn", number, 1) for number in range(8)]
     forecast = forecast_of(jobs)
-    for now in (0, 10):
+    for now, done in ((0, 0.001), (10, 0.1)):
         for job in jobs[:4]:
-            forecast.progress(job, now / 100, now)
+            forecast.progress(job, done, now)
     assert forecast.seconds_to_go(10) == pytest.approx(90 + 100)
 
     resumed = forecast_of(jobs[:1])

@@ -53,6 +53,8 @@ class Forecast:
 
     def progress(self, job: Job, done: float, now: float, is_resumed: bool = False) -> None:
         """Take note that a job has done this share of its work, some of it earlier if it `is_resumed`."""
+        if done == 0:
+            return  # the first stretch of work may include compiling, so the pace is timed from its end
         if job.number not in self._running:
             self._stop_waiting_for(job)
             # A worker's first job is timed from here, as its imports and compiling are not repeated.
