@@ -19,9 +19,9 @@ COMMON = (
     "protocol.distractors=[] protocol.strengths=[] protocol.updates=[]"
 )
 JOBS = {
-    "cell, 20 units, 10 steps an epoch": "train.epochs=200",
-    "cell, 50 units, 100 steps an epoch": "model.hidden=50 train.epochs=30 train.epoch_size=2000 train.batch_size=20",
-    "module (ssm), 10 steps an epoch": "model=ssm train.epochs=30",
+    "cell, 20 units, 10 steps an epoch": "train.epochs=80",
+    "cell, 50 units, 100 steps an epoch": "model.hidden=50 train.epochs=8 train.epoch_size=2000 train.batch_size=20",
+    "module (ssm), 10 steps an epoch": "model=ssm train.epochs=12",
 }
 
 
