@@ -108,12 +108,18 @@ def test_a_stage_of_a_mixed_field_has_the_levels_up_to_its_own():
     assert {task.delay for task in stages.stages[0].tasks} == {1}
 
 
+@pytest.mark.parametrize(("delay", "levels"), [(0, [0]), (15, [0, 5, 10, 15]), (50, [0, 5, 10, 20, 30, 40, 50])])
+def test_the_curriculum_of_a_tasks_file_leads_up_to_whatever_level_is_set(delay, levels):
+    planner = Planner()
+    (draft,) = planner.drafts(planner.axes(["task=delayed_match", f"task.delay={delay}"]))
+    assert draft.config["protocol"]["curriculum"] == {"delay": levels}
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
         (f"{RECALL} task.distractors=9", "ends at 4, but the members are tested at 9"),
         (f"{RECALL} train.stop_below=null train.validation_size=500", "Set train.stop_below"),
-        (f"{RECALL} train.epochs=2", "must be at least 3"),
         (f"{RECALL} protocol.curriculum.strength=[0.5,1]", "3 of distractors and 2 of strength"),
         (f"{RECALL} protocol.curriculum.distractors=[2,2,4]", "give the same trials"),
         (f"{RECALL} protocol.curriculum.distractor=[1,2,4]", "no number `distractor`"),

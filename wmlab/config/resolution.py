@@ -76,7 +76,9 @@ class Resolver:
         _require_known_root_keys(config, hydra_nodes)
         hydra = hydra | {"runtime": {"cwd": str(Path.cwd()), "choices": choices}}
         origins = composed.origins | point.files
-        return Draft(point, self.interpolated(config, hydra), choices, code, origins, ignored, hydra)
+        config = self.interpolated(config, hydra)
+        _fit_suggested_curriculum(config, origins)
+        return Draft(point, config, choices, code, origins, ignored, hydra)
 
     def interpolated(self, config: Config, hydra: Config, only: str | None = None) -> Any:
         """Return the config, or the value of its key `only`, with interpolations resolved. Raise if a `???` is left."""
@@ -146,6 +148,20 @@ def _apply_values(config: Config, point: Point) -> IgnoredKeys:
         elif key not in point.composed.grid:
             ignored[key] = SettingError(key, "is set in no file, so there is nothing to remove.")
     return ignored
+
+
+def _fit_suggested_curriculum(config: Config, origins: dict[str, str]) -> None:
+    """Make a rising curriculum that a task's file suggests end at the task's level, in place, as that may be swept."""
+    curriculum = config["protocol"].get("curriculum")
+    if not (isinstance(curriculum, dict) and len(curriculum) == 1):
+        return
+    ((name, levels),) = curriculum.items()
+    last_level = config["task"].get(name)
+    is_suggested = origins.get(f"protocol.curriculum.{name}", "").startswith("task/")
+    is_mixed = f"protocol.train_on.{name}" in origins
+    are_numbers = isinstance(levels, list) and all(isinstance(level, int | float) for level in [*levels, last_level])
+    if is_suggested and not is_mixed and are_numbers and levels == sorted(levels):
+        curriculum[name] = [*(level for level in levels if level < last_level), last_level]
 
 
 def _parent_node(config: Config, key: str) -> tuple[Config, str]:

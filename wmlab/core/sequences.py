@@ -270,7 +270,6 @@ class Demonstration(NamedTuple):
         answer_steps: The step at which each trial's target is due. Later steps go past the trained length.
         rest: The input at a step when nothing is happening.
         events: The names of the events in the first trial, by step.
-        is_read_out: Whether the network's outputs are meant to give the targets.
     """
 
     inputs: np.ndarray
@@ -279,7 +278,6 @@ class Demonstration(NamedTuple):
     answer_steps: np.ndarray
     rest: np.ndarray
     events: dict[int, str]
-    is_read_out: bool = True
 
     @classmethod
     def of(cls, trials: Trials, objective: Objective) -> "Demonstration":

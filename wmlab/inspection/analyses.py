@@ -196,8 +196,6 @@ def _decoding_rows(states: np.ndarray, outputs: np.ndarray, demonstration: Demon
         decoder = RidgeCV(_REGRESSION_PENALTIES)
         mse = np.square(outputs[test][:, steps, 0] - targets[test, None]).mean(axis=0)
         read_out = 1 - mse / targets[test].var()
-    if not demonstration.is_read_out:
-        read_out = np.full(len(steps), np.nan)
     decodable = [decoder.fit(states[fit, t], targets[fit]).score(states[test, t], targets[test]) for t in steps]
     answer_step = np.full(len(steps), demonstration.answer_steps.max())
     return {"step": steps, "decodable": decodable, "read_out": read_out, "answer_step": answer_step}

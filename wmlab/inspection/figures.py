@@ -107,14 +107,9 @@ def _draw_paths(axes: Axes, rows: pd.DataFrame, answer_step: int) -> None:
 
 def _decoding_figure(conditions: Sequence[Condition]) -> ReportFigure:
     """Draw how well the target can be read at each step, by a fitted decoder and by the network's readout."""
-    decoders = {
-        column: title
-        for column, title in _DECODERS.items()
-        if column == "decodable" or all(condition.has_numbers("decoding", column) for condition in conditions)
-    }
-    figure, grid = panels(1, len(decoders), width=4.4, height=3.2, sharey=True)
+    figure, grid = panels(1, 2, width=4.4, height=3.2, sharey=True)
     drawn_rows = []
-    for axes, (column, title) in zip(grid.flat, decoders.items(), strict=True):
+    for axes, (column, title) in zip(grid.flat, _DECODERS.items(), strict=True):
         for series in coloured(conditions, list(conditions[0].labels)):
             condition = series.condition
             scores = condition.by_member("decoding", "step", column).clip(lower=-1)
@@ -126,8 +121,6 @@ def _decoding_figure(conditions: Sequence[Condition]) -> ReportFigure:
     grid[0, 0].set_ylabel("R², or accuracy for classes")
     legend(figure)
     caption = "On held-out trials. Means, 95% intervals and members. An R² below −1 counts as −1."
-    if "read_out" not in decoders:
-        caption += " In a network of several tasks, what is decoded is which task it is."
     return ReportFigure("decoding", "Decoding the remembered value", caption, figure, labelled(drawn_rows))
 
 

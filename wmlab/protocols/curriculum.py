@@ -65,10 +65,6 @@ class Curriculum:
                 CURRICULUM_KEY,
                 "needs a criterion for moving on. Set train.stop_below to the validation loss that passes a stage.",
             )
-        if model.train.epochs < len(self.stages):
-            raise SettingError(
-                "train.epochs", f"must be at least {len(self.stages)}, as each stage of the curriculum takes an epoch."
-            )
 
     def reached_last_stage(self, training: Training) -> np.ndarray:
         """Say of each member whether it has trained on the task itself."""

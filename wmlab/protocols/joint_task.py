@@ -12,7 +12,7 @@ from wmlab.core.errors import SettingError
 from wmlab.core.networks import TEST, Answerers, Intervention, Networks, NoiseAddress, TrialSource
 from wmlab.core.objectives import Head, SeveralObjectives
 from wmlab.core.population import Population
-from wmlab.core.sequences import Demonstration, Shape, Trials
+from wmlab.core.sequences import Shape, Trials
 from wmlab.protocols.levels import Mixture
 from wmlab.protocols.repeatability import sample_size
 from wmlab.protocols.trial_sources import training_trials
@@ -62,11 +62,6 @@ class JointTask:
         """NaN, as only each task has a score of guessing."""
         return np.nan
 
-    @property
-    def longest(self) -> "JointTask":
-        """This task itself, as all its trials have one length."""
-        return self
-
     def sample(self, rng: np.random.Generator, count: int) -> Trials:
         """Draw that many trials, each from any of the tasks, and label each with the name of its `task`."""
         task_indices = rng.integers(len(self.tasks), size=count)
@@ -77,11 +72,6 @@ class JointTask:
         trials = self._combined(task_indices, trials_by_task)
         trials.labels["task"] = np.array(list(self.tasks))[task_indices, None]
         return trials
-
-    def demonstration(self, rng: np.random.Generator, count: int) -> Demonstration:
-        """Draw trials whose target is which task it is, as the answers of different tasks have nothing in common."""
-        trials = self.sample(rng, count)
-        return Demonstration.of(trials, self.objective)._replace(classifies=True, is_read_out=False)
 
     def training_trials(self, population: Population) -> TrialSource:
         """Return a source of endless fresh trials in which the tasks take turns, so that every batch is balanced."""
