@@ -45,9 +45,8 @@ def test_returns_are_bootstrapped_at_truncation_and_not_at_termination():
     assert advantages_of(feedback, values, 0.5).tolist() == [[0.5, -1, -1], [1.5, 1, 3], [3.5, 5, 0]]
 
 
-@pytest.mark.parametrize("reward_size", [0.1, 100])
-def test_the_derivative_of_the_loss_is_autograds(reward_size):
-    rewards = reward_size * rng().standard_normal((2, 4), np.float32)
+def test_the_derivative_of_the_loss_is_autograds():
+    rewards = rng().standard_normal((2, 4), np.float32)
     feedback = Feedback(rng().integers(3, size=(2, 4)), rewards, np.array([4, 2]), np.array([False, True]))
     outputs = 0.3 * rng(1).standard_normal((2, 5, 4), np.float32)
     loss, derivative = ActorCriticLoss(0.9, 0.2, 0.7).differentiate(feedback, outputs)
@@ -57,11 +56,9 @@ def test_the_derivative_of_the_loss_is_autograds(reward_size):
     returns = torch.tensor(advantages_of(feedback, outputs[..., -1], 0.9) + outputs[:, :-1, -1])
     advantages = (returns - leaves[:, :-1, -1])[is_taken]
     policy = torch.distributions.Categorical(logits=leaves[:, :-1, :-1][is_taken])
-    scale = advantages.detach().square().mean().sqrt().clamp(min=1)
     actor_loss = -advantages.detach() * policy.log_prob(torch.tensor(feedback.actions)[is_taken])
-    expected = ((actor_loss + 0.7 * advantages**2 / 2) / scale - 0.2 * policy.entropy()).mean()
+    expected = (actor_loss + 0.7 * advantages**2 / 2 - 0.2 * policy.entropy()).mean()
     expected.backward()
-    assert (scale > 1) == (reward_size > 1)
     assert loss == pytest.approx(expected.item(), rel=1e-4)
     np.testing.assert_allclose(derivative, leaves.grad, atol=1e-6)
 
@@ -224,6 +221,12 @@ class DelayedCue(gymnasium.Env):
         self.steps += 1
         is_last = self.steps == 3
         return np.zeros(1, np.float32), 100.0 * (is_last and action == self.cue + 1), is_last, False, {}
+
+
+@pytest.mark.slow
+def test_a_network_balances_a_pole_although_its_returns_are_large():
+    results = run("task=gym task.env=CartPole-v1 model=actor_critic train.epochs=7 protocol.episodes=10 seeds=1")
+    assert results.table("episodes")["reward"].mean() > 200
 
 
 class Uncompilable(GatedCell):

@@ -191,7 +191,8 @@ def describe_experience(unit: str) -> Description:
 def unused_in_training_by_reward(*budget_keys: str) -> dict[str, str]:
     """Return the keys that have no effect on a network that learns from reward, with the protocol's `budget_keys`."""
     reason = "a network that learns from reward is trained from fresh weights for all its train.epochs"
-    return dict.fromkeys([*budget_keys, *(f"train.{key}" for key in _SUPERVISED_KEYS)], reason)
+    unused = dict.fromkeys([*budget_keys, *(f"train.{key}" for key in _SUPERVISED_KEYS)], reason)
+    return unused | {"train.callbacks": "training by reward has no Lightning trainer"}
 
 
 def is_told_the_answers(model: Any) -> bool:

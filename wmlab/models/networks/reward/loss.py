@@ -27,8 +27,7 @@ class ActorCriticLoss(NamedTuple):
     """The mean over steps of −A·log π(a) + `value_weight`·A²/2 − `entropy_weight`·H(π).
 
     The advantage A is the return less the value. The first term treats it as a constant, and the second treats the
-    return as one. If the advantages' root mean square is above 1, both terms are divided by it, so that large rewards
-    do not drown the entropy H.
+    return as one. H is the entropy.
     """
 
     discount: float
@@ -45,21 +44,20 @@ class ActorCriticLoss(NamedTuple):
         is_taken = np.arange(logits.shape[1]) < feedback.lengths[:, None]
         share = (is_taken / is_taken.sum()).astype(np.float32)  # of each step in the mean
         advantages = advantages_of(feedback, values, self.discount)
-        scaled_advantages = advantages / max(1.0, float(np.sum(share * advantages**2)) ** 0.5)
 
         log_policy = log_softmax(logits)
         policy = np.exp(log_policy)
         entropy = -_sum_over_actions(policy * log_policy)
         is_chosen = feedback.actions[..., None] == np.arange(logits.shape[2])
-        actor_loss = -scaled_advantages * _sum_over_actions(log_policy * is_chosen)
-        critic_loss = scaled_advantages * advantages / 2
+        actor_loss = -advantages * _sum_over_actions(log_policy * is_chosen)
+        critic_loss = advantages**2 / 2
         loss = np.sum(share * (actor_loss + self.value_weight * critic_loss - self.entropy_weight * entropy))
 
-        actor_derivative = scaled_advantages[..., None] * (policy - is_chosen)
+        actor_derivative = advantages[..., None] * (policy - is_chosen)
         entropy_derivative = -policy * (log_policy + entropy[..., None])
         derivative = np.zeros_like(outputs)
         derivative[:, :-1, :-1] = share[..., None] * (actor_derivative - self.entropy_weight * entropy_derivative)
-        derivative[:, :-1, -1] = -self.value_weight * share * scaled_advantages
+        derivative[:, :-1, -1] = -self.value_weight * share * advantages
         return float(loss), derivative
 
 
