@@ -71,7 +71,7 @@ class SeveralTasks(TrialProtocol):
         cost = model.cost(shape, trials_per_task * sum(mixture.steps for mixture in joint.tasks.values()))
         for with_tests in cost_additions:
             cost = with_tests(cost)
-        training_bytes = sum(training_trial_bytes(Shape.of(mixture)) for mixture in (joint, *joint.tasks.values()))
+        training_bytes = sum(map(training_trial_bytes, [shape, *map(Shape.of, joint.tasks.values())]))
         return cost.with_member_bytes(training_bytes + trial_block_bytes([shape], self.test_size))
 
     def require_repeatable(self, task: Any, model: Any, rebuild: Rebuild) -> None:

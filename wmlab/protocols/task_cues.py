@@ -85,7 +85,7 @@ def _targets_by_inputs(task: SequenceTask, count: int) -> _TargetsByInputs:
     for inputs, targets, mask in zip(trials.inputs, trials.targets, trials.mask, strict=True):
         digest = hashlib.sha256()
         digested_steps = 0
-        for scored_step in np.flatnonzero(mask):
+        for scored_step in np.flatnonzero(mask).tolist():
             stop = unscored_steps + scored_step + 1
             digest.update(inputs[digested_steps:stop].tobytes())
             digested_steps = stop

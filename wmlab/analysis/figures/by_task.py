@@ -69,8 +69,9 @@ def _draw_learning(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
             sample = series.condition.curve(Curve("learning", "epoch", measure.name, hold=True), measure.name)
             drawn = curve(axes, sample, **series.style(sample))
             pieces.append((series.condition, drawn.assign(trained_task=task, **references(series.condition, measure))))
-        for chance in {series.condition.chance(measure) for series in group} - {None}:
-            axes.axhline(chance, label="chance", **REFERENCE_LINE)
+        for chance in {series.condition.chance(measure) for series in group}:
+            if chance is not None:
+                axes.axhline(chance, label="chance", **REFERENCE_LINE)
     legend(figure)
     caption = (
         f"One network learns all these tasks. {HOW_TO_READ_CURVES} A member that has stopped keeps its last value."
