@@ -4,7 +4,7 @@ import atexit
 import gc
 from functools import cache
 
-_NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # in place of Python's 700 or 2,000
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # in place of Python's 700 or 2,000
 _BYTES_BETWEEN_COLLECTIONS = 2**28
 
 _bytes_since_collection = 0.0
