@@ -39,3 +39,4 @@ train:
 protocol:
   validation_size: 100
   test_size: 500
+  learned_below: 0.25  # with 16 directions to choose from, a network that ignores the rule is far above chance

@@ -127,12 +127,20 @@ def _describe_worse_than_chance(conditions: Sequence[Condition], comparisons: Se
 
 def _places_text(metrics: Sequence[Metric], condition: Condition) -> str:
     """Say where these metrics were measured, as in " as trained; at PROBE=9 and 19". Without probes, say nothing."""
+    if scores_by_task(condition):
+        return " in " + listed(_task_place_text(metric, condition) for metric in metrics)
     if not condition.has("probe") and not any(metric.cell for metric in metrics):
         return ""
     places = []
     for of_probe in grouped(metrics, lambda metric: metric.probe):
         places.append(f"at {levels_text(of_probe, condition)}" if of_probe[0].cell else overall_text([condition]))
     return " " + "; ".join(places)
+
+
+def _task_place_text(metric: Metric, condition: Condition) -> str:
+    """Name a measure of one of several tasks, with its level if it has one."""
+    label = f"“{condition.samples[metric].label}”"
+    return f"{label} at {level_text(metric, condition)}" if metric.cell else label
 
 
 def _mean_in_words(sample: Sample) -> str:

@@ -65,6 +65,8 @@ def _draw_learning(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
         measure = first.description.measure("learning", f"{task}_validation_{score}")
         axes.set(xlabel="Epoch", ylabel=f"Validation {score}", yscale=axis_scale(measure))
         axes.set_title(plain(task, 22), fontsize=9)
+        if score == "accuracy":
+            axes.set_ylim(0, 1.03)
         for series in group:
             sample = series.condition.curve(Curve("learning", "epoch", measure.name, hold=True), measure.name)
             drawn = curve(axes, sample, **series.style(sample))
