@@ -5,11 +5,13 @@ python benchmarks/recurrent.py [--only scaling cells variants rivals] [--members
 """
 
 import argparse
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 from rivals import LSTM, Case, Network, jax_step_timer, time_torch_step
 from timing import best_of, print_machine, seconds
@@ -88,6 +90,13 @@ def time_wmlab_step(
 
     The time includes set-up, Lightning, data, the optimiser and the tables.
     """
+    return job_timer(case, model, members, threads, device, task_class)() / (members * case.updates)
+
+
+def job_timer(
+    case: Case, model: object, members: int, threads: int = 1, device: str = "cpu", task_class: type = Uniform
+) -> Callable[[], float]:
+    """Plan a job, and return a function that runs it and gives its seconds."""
     choice, cell = (model, {}) if isinstance(model, str) else ("", {"gating": model})
     overrides = (
         f"{choice} seeds={members} threads={threads} device={device} model.hidden={case.hidden} train.lr=0.001 "
@@ -97,7 +106,7 @@ def time_wmlab_step(
     task = Uniform(case.steps, case.inputs, case.scored)
     plan, _ = Planner([EXAMPLES]).plan(overrides.split(), {"task": task, **cell})
     (job,) = plan.jobs
-    return seconds(lambda: compute(job)) / (members * case.updates)
+    return lambda: seconds(lambda: compute(job))
 
 
 def compare_with_rivals(case: Case, members: int) -> None:
@@ -132,20 +141,27 @@ def compare_cells(members: int) -> None:
 
 
 def compare_variants(members: int) -> None:
-    """Print each variant's cost beside the LSTM's in the two small cases, and its lead over JAX in the first."""
-    small, larger = CASES[:2]
+    """Print each variant's cost beside the LSTM's in the two small cases, and its lead over JAX in the first.
+
+    A job's set-up, in which a user's cell is checked and traced, is given apart, as JAX's compilation is not timed.
+    """
+    small, larger = CASES[0], CASES[1]._replace(updates=100)
     timers = []
     for model, network in VARIANTS.values():
-        timers += [partial(time_wmlab_step, case, model, members) for case in (small, larger)]
+        timers += [job_timer(case, model, members) for case in (small._replace(updates=1), small, larger)]
         timers += [jax_step_timer(small, jax_members, network) for jax_members in (1, members)]
-    times = np.reshape(best_of(2, *timers), (len(VARIANTS), -1))
-    small_lstm, larger_lstm, *_ = times[0]
-    for name, (small_step, larger_step, *jax_steps) in zip(VARIANTS, times, strict=True):
-        print(
-            f"{name}: {1e3 * small_step:.3g} ms at {small}, {small_step / small_lstm:.2f}× the LSTM's cost and "
-            f"{min(jax_steps) / small_step:.1f}× as fast as JAX; "
-            f"{1e3 * larger_step:.3g} ms at {larger}, {larger_step / larger_lstm:.2f}× the LSTM's cost"
-        )
+    set_up, small_job, larger_job, *jax_steps = np.reshape(best_of(2, *timers), (len(VARIANTS), -1)).T
+    small_step = (small_job - set_up) / (members * (small.updates - 1))
+    larger_step = (larger_job - set_up) / (members * larger.updates)
+    table = {
+        f"ms at {small}": 1e3 * small_step,
+        "× the LSTM's": small_step / small_step[0],
+        "lead over JAX": np.min(jax_steps, axis=0) / small_step,
+        f"ms at {larger}": 1e3 * larger_step,
+        "× the LSTM's there": larger_step / larger_step[0],
+        "set-up in s": set_up,
+    }
+    print(pd.DataFrame(table, index=list(VARIANTS)).to_string(float_format="{:.3g}".format))
 
 
 def measure_scaling() -> None:
