@@ -4,7 +4,7 @@ They apply after autograd has run, so each derivative is torch's own, at ties an
 `NotImplemented` leaves its operation as it is.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from wmlab.models.networks.fused.operations import OPERATIONS, REDUCTIONS
 
-Axes = Sequence[int] | None
+Axes = list[int] | None
 
 
 def aten_name(operation: Any) -> str:
