@@ -165,7 +165,7 @@ def _run_in_memory(job: Job) -> JobResult:
 class _QuietWatcher:
     """Watches a sweep for a script. It logs why jobs wait, and shows no progress."""
 
-    def expect(self, jobs: int, finished: int, flops: float) -> None:
+    def expect(self, jobs: int, finished: int) -> None:
         pass
 
     def progress(self, job: Job, done: float, note: str) -> None:

@@ -65,7 +65,7 @@ class ProgressDisplay:
         if console.is_terminal:
             self._bars.stop()
 
-    def expect(self, jobs: int, finished: int, flops: float) -> None:
+    def expect(self, jobs: int, finished: int) -> None:
         """Start the count for a stage of that many jobs, and take stock of what is left in all stages."""
         self._jobs = jobs
         self._jobs_ended = finished

@@ -24,8 +24,8 @@ _POLL_SECONDS = 1
 class Watcher(Protocol):
     """A listener to the course of a sweep, such as the terminal's progress bars."""
 
-    def expect(self, jobs: int, finished: int, flops: float) -> None:
-        """Take note of how many jobs there are, how many have finished, and how much work the rest are."""
+    def expect(self, jobs: int, finished: int) -> None:
+        """Take note of how many jobs a stage has, and how many of them have finished."""
 
     def progress(self, job: Job, done: float, note: str) -> None:
         """Take note that a running job has done this share of its work."""
@@ -44,7 +44,7 @@ def launch_unfinished(folder: SweepFolder, launcher: Config, watcher: Watcher) -
     """Run every job of the folder that has no result yet."""
     jobs = folder.unfinished()
     planned = len(folder.plan.jobs)
-    watcher.expect(planned, planned - len(jobs), sum(job.flops for job in jobs))
+    watcher.expect(planned, planned - len(jobs))
     launch(folder, launcher, watcher, jobs)
 
 

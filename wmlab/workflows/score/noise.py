@@ -99,9 +99,7 @@ def _search(contenders: Sequence[Contender], members: int, stages: Stages) -> li
     if not job_count:
         return all_tried
     sweep = stages.sweep(CALIBRATION)
-    finished = sweep.jobs("finished")
-    flops = sum(most_tries(each) * each.job.flops / len(each.job.members) * members for each in contenders)
-    stages.watcher.expect(job_count, len(finished), flops - sum(job.flops for job in finished))
+    stages.watcher.expect(job_count, len(sweep.jobs("finished")))
 
     jobs_before = 0
     while tries := _next_tries(contenders, all_tried):

@@ -164,8 +164,7 @@ def confirming_jobs(keys: TuneKeys, conditions: list[TunedCondition], stages: St
     trials = stages.sweep(STAGE)
     planned = keys.trials * len(searches)
     finished = len(trials.jobs("finished"))
-    flops = np.mean([condition.space.trial.flops for condition in conditions if condition.space])
-    stages.watcher.expect(planned, finished, flops * (planned - finished))
+    stages.watcher.expect(planned, finished)
     _run_rounds(keys, list(searches.values()), trials, stages)
     jobs = []
     for place, condition in enumerate(conditions):
