@@ -12,7 +12,7 @@ from wmlab.core.errors import SettingError
 from wmlab.core.networks import Training
 from wmlab.core.population import Population
 from wmlab.models.networks.engine import Engine
-from wmlab.models.networks.modules.batches import Batch
+from wmlab.models.networks.modules.batches import TrialBatch
 from wmlab.models.networks.modules.callbacks import acts_at_each_step, require_usable_callbacks
 from wmlab.models.networks.modules.course import Course, TrainedMember
 from wmlab.models.networks.modules.hook_rehearsal import rehearse
@@ -106,7 +106,7 @@ class CellTraining(SoloTraining):
         network = CellWeights(engine, run)
         settings_of_engine = _settings_of(optimizer_for(network, self.config))
 
-        def take_steps(block: Batch, optimizer: torch.optim.Optimizer) -> Tensor:
+        def take_steps(block: TrialBatch, optimizer: torch.optim.Optimizer) -> Tensor:
             if _settings_of(optimizer) != settings_of_engine:
                 raise SettingError(
                     "train.callbacks",

@@ -14,7 +14,7 @@ from wmlab.models.networks.losses import mean_loss
 
 
 @dataclass(eq=False)
-class Batch:
+class TrialBatch:
     """Some trials as tensors, which unpack as `inputs, targets, mask`. Answers lie in the last steps of a trial."""
 
     trials: Trials
@@ -68,10 +68,10 @@ class Loader:
     """What Lightning takes for a data loader: a number of batches, which `draw` yields anew in each epoch."""
 
     length: int
-    draw: Callable[[], Iterator[Batch]]
+    draw: Callable[[], Iterator[TrialBatch]]
 
     def __len__(self) -> int:
         return self.length
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[TrialBatch]:
         return self.draw()

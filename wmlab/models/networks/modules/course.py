@@ -8,7 +8,7 @@ import numpy as np
 
 from wmlab.core.networks import Answerers, TrainingData
 from wmlab.core.result import with_added_columns
-from wmlab.models.networks.modules.batches import Batch, Loader
+from wmlab.models.networks.modules.batches import Loader, TrialBatch
 from wmlab.models.networks.modules.stored import OUTPUTS, Weights
 from wmlab.models.networks.schedule import Schedule
 from wmlab.models.networks.training_config import TrainingConfig
@@ -77,11 +77,11 @@ class Course:
         """Return the validation trials of the stage at which the member has just trained."""
         count = self.config.validation_trial_count(self.data)
 
-        def batches() -> Iterator[Batch]:
+        def batches() -> Iterator[TrialBatch]:
             data = self._stage_data
             for start in range(0, count, self._block_size):
                 trials = data.validation(self._member, start, min(self._block_size, count - start))
-                yield Batch(trials, data.shape.objective)
+                yield TrialBatch(trials, data.shape.objective)
 
         return Loader(math.ceil(count / self._block_size), batches)
 
@@ -90,7 +90,7 @@ class Course:
         shares = self.config.rate_shares(np.arange(first_step, first_step + count), self.total_steps)
         return (self.schedule.lr[0] * shares).tolist()
 
-    def rates_of(self, batch: Batch) -> list[float]:
+    def rates_of(self, batch: TrialBatch) -> list[float]:
         """Return the `rates` of all the steps in one of Lightning's batches."""
         return self.rates(batch.steps_taken, math.ceil(len(batch.trials) / self.config.batch_size))
 
@@ -148,7 +148,7 @@ class Course:
     def _logged_arrays(self) -> dict[str, np.ndarray]:
         return {name: np.array(self.logged[name]) for name in sorted(self.logged)}
 
-    def _training_batches(self, batch_size: int) -> Iterator[Batch]:
+    def _training_batches(self, batch_size: int) -> Iterator[TrialBatch]:
         """Yield the present epoch's trials from the first that is not yet trained on."""
         data = self._stage_data = self.schedule.data_of(0, self.data)
         epoch = self.schedule.epoch
@@ -157,7 +157,7 @@ class Course:
             block = data.train(self._member, epoch * self._epoch_size + start, count)
             for offset in range(0, count, batch_size):
                 steps_taken = epoch * self._steps_per_epoch + (start + offset) // self.config.batch_size
-                yield Batch(block[offset : offset + batch_size], data.shape.objective, steps_taken)
+                yield TrialBatch(block[offset : offset + batch_size], data.shape.objective, steps_taken)
 
 
 def prefixed(prefix: str, weights: Mapping[str, np.ndarray]) -> Weights:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from wmlab.core.objectives import Objective
 from wmlab.core.sequences import Trials
-from wmlab.models.networks.modules.batches import Batch, loss_of_outputs
+from wmlab.models.networks.modules.batches import TrialBatch, loss_of_outputs
 from wmlab.models.networks.modules.state import seeded
 from wmlab.models.networks.modules.stored import MemberModule
 from wmlab.models.networks.modules.units import outputs_and_penalty
@@ -72,7 +72,7 @@ class OnlineModule:
     def update(self, trials: Trials) -> None:
         """Take one optimiser step on the trials, with a new seed for any noise that the module draws."""
         self._seed += 1
-        batch = Batch(trials, self._objective)
+        batch = TrialBatch(trials, self._objective)
         tensors = batch.inputs, batch.targets, batch.weights
         with seeded(self._seed), one_thread():
             descend(self._module.train(), self._optimizer, tensors, self._objective, self._clip)

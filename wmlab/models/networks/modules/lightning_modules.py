@@ -7,7 +7,7 @@ import pytorch_lightning as lightning
 import torch
 from torch import Tensor, nn
 
-from wmlab.models.networks.modules.batches import Batch
+from wmlab.models.networks.modules.batches import TrialBatch
 from wmlab.models.networks.modules.units import outputs_and_penalty
 
 TASK_LOSSES = "task_losses"  # among a step's outputs: the losses without any penalty
@@ -30,13 +30,13 @@ class StepLearner(lightning.LightningModule):
         """Make the optimiser."""
         return self._make_optimizer()
 
-    def training_step(self, batch: Batch, index: int) -> dict[str, Tensor]:
+    def training_step(self, batch: TrialBatch, index: int) -> dict[str, Tensor]:
         """Return the loss to descend, and the task's part of it."""
         outputs, penalty = outputs_and_penalty(self.network, batch.inputs)
         loss = batch.loss(outputs)
         return {"loss": loss + penalty, TASK_LOSSES: loss.detach()}
 
-    def validation_step(self, batch: Batch, index: int) -> None:
+    def validation_step(self, batch: TrialBatch, index: int) -> None:
         """Do nothing, as wmlab has scored these trials. Without this method Lightning calls no hook of validation."""
 
 
@@ -50,12 +50,12 @@ class ManyStepLearner(StepLearner):
         self,
         network: nn.Module,
         make_optimizer: Callable[[], torch.optim.Optimizer],
-        take_steps: Callable[[Batch, torch.optim.Optimizer], Tensor],
+        take_steps: Callable[[TrialBatch, torch.optim.Optimizer], Tensor],
     ) -> None:
         super().__init__(network, make_optimizer)
         self._take_steps = take_steps
 
-    def training_step(self, batch: Batch, index: int) -> dict[str, Tensor]:
+    def training_step(self, batch: TrialBatch, index: int) -> dict[str, Tensor]:
         """Take the batch's steps."""
         losses = self._take_steps(batch, self.trainer.optimizers[0])
         return {"loss": losses.mean(), TASK_LOSSES: losses}

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from wmlab.core.population import Population
-from wmlab.models.networks.modules.batches import Batch
+from wmlab.models.networks.modules.batches import TrialBatch
 from wmlab.models.networks.modules.callbacks import acts_at_each_step
 from wmlab.models.networks.modules.course import Course, TrainedMember
 from wmlab.models.networks.modules.hooks import has_hooks, overrides
@@ -63,7 +63,7 @@ class MemberTraining(SoloTraining):
         def make_optimizer() -> torch.optim.Optimizer:
             return optimizer_for(module, config)
 
-        def take_steps(block: Batch, optimizer: torch.optim.Optimizer) -> torch.Tensor:
+        def take_steps(block: TrialBatch, optimizer: torch.optim.Optimizer) -> torch.Tensor:
             tensors = (tensor.split(config.batch_size) for tensor in (block.inputs, block.targets, block.weights))
             batches = list(zip(*tensors, strict=True))
             losses = []

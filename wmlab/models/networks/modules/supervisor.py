@@ -15,7 +15,7 @@ import torch
 from wmlab.core.networks import Answerers
 from wmlab.core.population import Population
 from wmlab.models.networks.lightning_setup import JobTrainer, run_trainer
-from wmlab.models.networks.modules.batches import Batch
+from wmlab.models.networks.modules.batches import TrialBatch
 from wmlab.models.networks.modules.course import ACTUAL_RATE, Course, prefixed, unprefixed
 from wmlab.models.networks.modules.encoding import decoded, encoded
 from wmlab.models.networks.modules.hooks import overrides
@@ -111,7 +111,9 @@ class Supervisor(lightning.Callback):
         reseed(self._seed - 1 - course.schedule.epoch)  # for what hooks draw
         self._set_rate(trainer, course.steps_taken)
 
-    def on_train_batch_start(self, trainer: Any, learner: lightning.LightningModule, batch: Batch, index: int) -> None:
+    def on_train_batch_start(
+        self, trainer: Any, learner: lightning.LightningModule, batch: TrialBatch, index: int
+    ) -> None:
         """Set the rate, and seed the step so that dropout is the same after a resume."""
         reseed(self._seed + batch.steps_taken)
         self._set_rate(trainer, batch.steps_taken)
@@ -125,7 +127,7 @@ class Supervisor(lightning.Callback):
             clip_gradients(optimizer, self._course.config.clip)
 
     def on_train_batch_end(
-        self, trainer: Any, learner: lightning.LightningModule, outputs: Any, batch: Batch, index: int
+        self, trainer: Any, learner: lightning.LightningModule, outputs: Any, batch: TrialBatch, index: int
     ) -> None:
         """Add up the losses, save a checkpoint if one is due, and report the progress."""
         course = self._course
@@ -211,7 +213,7 @@ class Supervisor(lightning.Callback):
 
 
 def _losses_of_steps(
-    trainer: JobTrainer, learner: lightning.LightningModule, outputs: Any, batch: Batch
+    trainer: JobTrainer, learner: lightning.LightningModule, outputs: Any, batch: TrialBatch
 ) -> torch.Tensor:
     """Return the loss of each step in a batch. If a user's step returns none, the task's loss after it stands in."""
     if outputs and TASK_LOSSES in outputs:
