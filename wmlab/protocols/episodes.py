@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from wmlab.core.agents import Agent, Step, TrainedByReward, python_cost
+from wmlab.core.agents import Agent, BlindAgent, Step, TrainedByReward, python_cost
 from wmlab.core.description import Curve, Description, Measure
 from wmlab.core.errors import Diverged
-from wmlab.core.play import Play, flat
+from wmlab.core.play import Play, agent_for, flat
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost, Rebuild
 from wmlab.core.result import NOT_LEARNED, OK, Columns, Record, Result
@@ -63,7 +63,9 @@ class Episodes(PracticeAndTest):
     def prepare(self, task: Any, model: Any) -> Cost:
         """Play a few steps to check that the agent fits the environment, and return the cost of a member."""
         self._require_same_spaces(task)
-        play = Play.of_member(self.tested(task), model, rehearsal_rng)
+        # A network fits whatever its cost can be stated for, and its first step would wait for the compiler.
+        make_agent = _random_agent if isinstance(model, TrainedByReward) else agent_for
+        play = Play.of_member(self.tested(task), model, rehearsal_rng, make_agent)
         observed_values = 1
         with suppress(Diverged), np.errstate(all="ignore"):
             observed_values = max(len(flat(step.observation)) for step, _ in play.episode(_REHEARSED_STEPS, seed=0))
@@ -114,6 +116,10 @@ class Episodes(PracticeAndTest):
         progress.play.environment.close()
         record = _member_record(progress, blind_returns, rng_for("criterion"))
         return progress.play.agent, {**record, "members": {**record["members"], **self._experience_row(model)}}
+
+
+def _random_agent(model: Any, environment: Any, rng: np.random.Generator) -> Agent:
+    return BlindAgent.at_random(environment)
 
 
 def _member_record(progress: _EpisodeProgress, blind_returns: BlindReturns, rng: np.random.Generator) -> Record:
