@@ -79,7 +79,9 @@ class Episodes(PracticeAndTest):
             cost = model.agent_cost(task, _COST_PER_STEP * most_steps)
         else:
             cost = python_cost(_COST_PER_STEP * (self._practice_steps(model) + most_steps))
-        return cost._replace(least_share=1 / self.max_steps).with_member_bytes(results=result_bytes)
+        least_test_flops = python_cost(_COST_PER_STEP * self.episodes).flops  # if every episode ends at its first step
+        spared_flops = least_test_flops * (self.max_steps - 1)
+        return cost._replace(least_share=1 - spared_flops / cost.flops).with_member_bytes(results=result_bytes)
 
     def require_repeatable(self, task: Any, model: Any, rebuild: Rebuild) -> None:
         """Refuse an environment or an agent that does not repeat itself at the same seed."""
