@@ -1,4 +1,6 @@
-"""What watching a run and Lightning's callbacks cost: python benchmarks/watching.py
+"""Times what watching a run and Lightning's callbacks cost.
+
+python benchmarks/watching.py
 
 Each figure is a ratio of CPU times in this process, each the best of three runs on one thread.
 """

@@ -84,8 +84,10 @@ class TorchEngine(Engine):
 
     def first_gradient(self, batch: Trials) -> np.ndarray:
         """Return the gradient that the first row's first step of training would take on this batch."""
-        tensors = [self._to_device(array[None]) for array in (batch.inputs, batch.targets, batch.loss_weights())]
-        _, gradients = self.gradient(self.flat[:1], *tensors, self.disturbance([0], len(batch), ("training", 0)))
+        arrays = batch.inputs, batch.targets, batch.loss_weights()
+        inputs, targets, weights = (self._to_device(array[None]) for array in arrays)
+        disturbance = self.disturbance([0], len(batch), ("training", 0))
+        _, gradients = self.gradient(self.flat[:1], inputs, targets, weights, disturbance)
         return gradients[0].cpu().numpy()
 
     @cached_property
