@@ -163,6 +163,7 @@ def test_a_network_that_learns_from_reward_is_watched_on_episodes_that_it_played
     assert wmlab.decode(results, "reward", episodes, "layer2.c", steps=[0])["chance"].tolist() == [0.5, 0.5]
     assert 0 < wmlab.similarity(results)["similarity"].item() < 1
     assert len(wmlab.fixed_points(results, searches=1)["eigenvalues"][0]) == 2 * 2 * 8
+    assert demonstration_for(members_by_condition(results)[0][0], 4).classifies
     assert wmlab.trials(*cards, count=3).inputs.shape == (3, *episodes.inputs.shape[1:])
 
 

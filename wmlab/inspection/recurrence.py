@@ -1,7 +1,8 @@
 """A network's recurrent step, as a map s ↦ F(x, s) on one joint state such as s = (h, c)."""
 
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from torch import Tensor, nn
 from wmlab.core.errors import UserError
 from wmlab.inspection.layers import RECURRENT_LAYERS
 from wmlab.models.networks.modules.units import Units
-from wmlab.models.networks.torch_modes import torch_defaults
 
 _MOST_STATE_VALUES = 2048  # each step of a search for a fixed point takes the cube of this
 _CHECKED_TRIALS = 3
@@ -19,6 +19,17 @@ _CHECKED_TRIALS = 3
 
 class NoRecurrentStep(UserError):
     """The refusal of a network that cannot be searched for fixed points."""
+
+
+@contextmanager
+def _in_float64() -> Iterator[None]:
+    """Make float64 the default within the block, as a module may make tensors of its own."""
+    previous_dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(previous_dtype)
 
 
 class Recurrence(ABC):
@@ -29,18 +40,13 @@ class Recurrence(ABC):
 
     def visited(self, inputs: np.ndarray) -> np.ndarray:
         """Run the network on these inputs, and return its joint state after each step: (trials, steps, values)."""
-        with torch_defaults(), torch.no_grad():
-            torch.set_default_dtype(torch.float64)  # a module may make tensors of its own
+        with _in_float64(), torch.no_grad():
             return self._visit(torch.tensor(inputs, dtype=torch.float64)).numpy()
 
     def advance(self, x: Tensor, states: Tensor) -> Tensor:
         """Return the joint states one step later, given a row of input and of state for each."""
-        previous_dtype = torch.get_default_dtype()
-        torch.set_default_dtype(torch.float64)
-        try:
+        with _in_float64():
             return self._advance(x, states)
-        finally:
-            torch.set_default_dtype(previous_dtype)
 
     @torch.no_grad()
     def is_whole(self, inputs: np.ndarray) -> bool:
@@ -80,8 +86,7 @@ class _TorchLayerStep(Recurrence):
 
     def is_whole(self, inputs: np.ndarray) -> bool:
         """Say whether the module, run a step at a time, gives the outputs that it gives on whole trials."""
-        with torch_defaults(), torch.no_grad():
-            torch.set_default_dtype(torch.float64)
+        with _in_float64(), torch.no_grad():
             x = torch.tensor(inputs, dtype=torch.float64)
             _, outputs = self._run_by_steps(x)
             return _agree(outputs, self.network(x))
@@ -190,10 +195,9 @@ def recurrence_of(network: nn.Module, inputs: np.ndarray) -> Recurrence:
 
 def _candidates(network: nn.Module) -> list[Recurrence]:
     """Return the ways in which the network might be stepped."""
+    candidates: list[Recurrence] = []
     if callable(getattr(network, "states", None)) and callable(getattr(network, "step", None)):
-        candidates: list[Recurrence] = [DeclaredStep(network)]
-    else:
-        candidates = []
+        candidates.append(DeclaredStep(network))
     if _layers_of_kind(network, RECURRENT_LAYERS):
         candidates.append(_TorchLayerStep(network))
     if _layers_of_kind(network, Units):

@@ -54,8 +54,7 @@ def _sentence_on_test(test: Any, title: str) -> str:
     if np.isnan(test.p):
         return (
             f"Whether members of {test.a} resemble each other more than they resemble those of {test.b} is not tested: "
-            f"they have {test.members_a} and {test.members_b} members that count, and each needs "
-            f"{relabelling.FEWEST_MEMBERS}."
+            f"each needs {relabelling.FEWEST_MEMBERS} members that learned and can be compared."
         )
     verdict = "resemble" if test.closer_within else "do not clearly resemble"
     sentence = (

@@ -10,7 +10,7 @@ from wmlab.config.parts import Parts, assemble
 from wmlab.config.planner import Planner
 from wmlab.core.agents import TrainedByReward
 from wmlab.core.errors import UserError, suggest
-from wmlab.core.objectives import SeveralObjectives
+from wmlab.core.objectives import CLASSES, SeveralObjectives
 from wmlab.core.population import Population
 from wmlab.core.result import DIVERGED
 from wmlab.core.sequences import Dataset, Demonstrates, Demonstration, Trials
@@ -139,16 +139,18 @@ def demonstration_for(member: StoredNetwork, count: int) -> Demonstration:
     """
     parts = member.parts
     rng = watching_rng(parts)
+    if plays_its_trials(parts):
+        return Demonstration.of(draw_trials(parts, rng, count, member.weights), CLASSES)  # the targets are actions
     objective = network_shape(parts).objective
     if isinstance(objective, SeveralObjectives):
         mixed = draw_trials(parts, rng, count * len(objective.heads))
         of_first_task = _as_one_task(mixed[label_by_trial(mixed, TARGET_LABEL)[:, 0] == 0], objective)
         return Demonstration.of(of_first_task, objective.heads[0].objective)
-    if isinstance(parts.protocol, TrialProtocol) and not plays_its_trials(parts):
+    if isinstance(parts.protocol, TrialProtocol):
         longest = parts.protocol.mixture(parts.task).longest
         if isinstance(longest, Demonstrates):
             return longest.demonstration(rng, count)
-    return Demonstration.of(draw_trials(parts, rng, count, member.weights), objective)
+    return Demonstration.of(draw_trials(parts, rng, count), objective)
 
 
 def answering_outputs(parts: Parts) -> slice:
