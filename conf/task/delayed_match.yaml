@@ -17,4 +17,4 @@ train:
   stop_below: 0.05
 protocol:
   curriculum:
-    delay: [0, 5, 10, 20, 30, 40]  # at the full delay from the start, the cost of activity silences the units first
+    delay: [0, 5, 10, 20, 30, 40]  # networks that start at the full delay stay at chance
