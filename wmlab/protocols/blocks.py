@@ -100,7 +100,7 @@ class Blocks(PracticeAndTest):
         has_learned = _beats_chance(progress.blocks, is_correct.sum(), rng_for("criterion"))
         members_row = {"status": OK if has_learned else NOT_LEARNED, "correct": is_correct.mean()}
         return progress.play.agent, {
-            "members": members_row | self._experience_row(model),
+            "members": {**members_row, **self._experience_row(model)},
             "trials": {"trial": np.arange(len(is_correct)), **trials},
         }
 

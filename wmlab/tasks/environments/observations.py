@@ -37,4 +37,4 @@ class ObservationCode:
 
     def encode(self, observation: Any) -> np.ndarray:
         """Return the vector of one observation."""
-        return self._scale * gymnasium.spaces.flatten(self._space, observation)
+        return self._scale * np.asarray(gymnasium.spaces.flatten(self._space, observation))

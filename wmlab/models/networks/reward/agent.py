@@ -78,7 +78,7 @@ class NetworkAgent:
 
     def see_outcome(self, step: Step) -> None:
         """Put the action and its reward into the network's next input."""
-        note_step(self._stretch, 0, int(step.action), np.float32(step.reward), self._no_observation)
+        note_step(self._stretch, 0, int(step.action), float(step.reward), self._no_observation)
         self._stretch.feedback.is_terminated[0] = step.terminated
 
     def update(self, step: Step) -> None:
