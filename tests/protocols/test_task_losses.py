@@ -90,6 +90,7 @@ def binary_trials(self, rng, count):
         (with_loss(functional.l1_loss), "one number for each answer"),
         (with_loss(lambda outputs, targets: outputs[:, 0] - targets), "one number for each answer"),
         (with_loss(lambda outputs, targets: np.zeros(len(outputs))), "returned ndarray"),
+        (with_loss(lambda outputs, targets: np.abs(outputs - targets)), "Write it in torch"),
         (with_loss(lambda outputs, targets: (outputs > targets).float()), "has no gradient"),
         (with_loss(lambda outputs, targets: -targets * outputs.log()), "not finite"),
         (with_loss(lambda outputs, targets: outputs * torch.rand_like(outputs)), "differs from call to call"),

@@ -41,7 +41,8 @@ class TaskLoss(NamedTuple):
             raise SettingError(
                 "task",
                 f"`loss` must return a tensor with one number for each answer, of shape ({len(outputs)},), but "
-                f"returned {returned}. Reduce over the outputs with `.mean(dim=1)`, and not over the answers.",
+                f"returned {returned}. Reduce over the outputs with `.mean(dim=1)`, and not over the answers. "
+                'Give torch\'s own losses `reduction="none"`.',
             )
         return losses.reshape(-1)
 
@@ -79,7 +80,12 @@ class TaskLoss(NamedTuple):
         outputs, targets = outputs[:_CHECKED_ANSWERS], targets[:_CHECKED_ANSWERS]
         leaf = _as_tensor(outputs).requires_grad_()
         with torch.enable_grad():
-            losses = self(leaf, _as_tensor(targets))
+            try:
+                losses = self(leaf, _as_tensor(targets))
+            except RuntimeError as error:
+                if "numpy()" not in str(error):
+                    raise
+                raise SettingError("task", "`loss` uses NumPy, which has no gradients. Write it in torch.") from None
             gradient = torch.autograd.grad(losses.sum(), leaf, allow_unused=True)[0] if losses.requires_grad else None
         if not losses.isfinite().all() or (gradient is not None and not gradient.isfinite().all()):
             raise SettingError(
