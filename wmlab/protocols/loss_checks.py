@@ -8,6 +8,7 @@ import numpy as np
 from wmlab.core.errors import SettingError
 from wmlab.core.objectives import LossAlone, SquaredError, objective_of
 from wmlab.core.sequences import Trials
+from wmlab.protocols.repeatability import rehearsal_rng
 
 _CHECKED_ANSWERS = 2000
 _ENOUGH_ANSWERS = 200  # with fewer, `chance` is not judged
@@ -26,7 +27,7 @@ def require_sound_loss(tasks: Sequence[Any], trials: Trials) -> None:
     targets = trials.targets[trials.mask][:_CHECKED_ANSWERS]
     if not (objective.task_loss and len(targets)):
         return
-    outputs = np.random.default_rng(0).normal(0, _UNTRAINED_OUTPUT_SD, (len(targets), task.outputs))
+    outputs = rehearsal_rng("outputs").normal(0, _UNTRAINED_OUTPUT_SD, (len(targets), task.outputs))
     objective.task_loss.require_sound(outputs, targets)
     _require_same_at_all_levels(tasks, outputs, targets)
     if isinstance(objective, SquaredError):

@@ -70,14 +70,14 @@ def require_levels_to_differ(task: SequenceTask, train_on: MixedLevels, mixture:
     """Refuse two levels of a field that give the same trials and scores, as the flat curve would mislead."""
     for name, levels in train_on.items():
         tasks_by_level = {level: mixture.tasks_at(name, level) for level in levels}
-        _require_effect(f"{TRAIN_ON_KEY}.{name}", name, tasks_by_level)
+        _require_effect(f"{TRAIN_ON_KEY}.{name}", name, tasks_by_level, is_trained_on=True)
     resting_levels = _resting_levels(task, train_on)
     probed_fields = dict.fromkeys((probe.key, probe.name) for probe in probes if not probe.intervention)
     for key, name in probed_fields:
         tasks_by_level = {probe.level: [probe.task] for probe in probes if probe.name == name}
         trained_level = resting_levels.get(name, getattr(task, name))
         tasks_by_level.setdefault(trained_level, [task_at_levels(task, key, resting_levels)])
-        _require_effect(key, name, tasks_by_level)
+        _require_effect(key, name, tasks_by_level, is_trained_on=False)
 
 
 def _resting_levels(task: Any, train_on: MixedLevels) -> dict[str, Any]:
@@ -85,9 +85,9 @@ def _resting_levels(task: Any, train_on: MixedLevels) -> dict[str, Any]:
     return {name: level_while_probing(getattr(task, name), levels) for name, levels in train_on.items()}
 
 
-def _require_effect(key: str, name: str, tasks_by_level: dict[Any, list[SequenceTask]]) -> None:
+def _require_effect(key: str, name: str, tasks_by_level: dict[Any, list[SequenceTask]], is_trained_on: bool) -> None:
     """Refuse the field `name` if two of its levels give the same trials and scores."""
-    if alike := find_indistinguishable(list(tasks_by_level), lambda level: tasks_by_level[level]):
+    if alike := find_indistinguishable(list(tasks_by_level), lambda level: tasks_by_level[level], is_trained_on):
         raise SettingError(
             key,
             f"task.{name}={alike[0]} and task.{name}={alike[1]} give the same trials and scores, so the result would "

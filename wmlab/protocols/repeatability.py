@@ -108,7 +108,8 @@ def digest_of_trials(trials: Trials) -> bytes:
 def _task_fingerprint(task: SequenceTask) -> tuple[bytes, bytes]:
     """Return a digest of the task's trials at a fixed seed, and the state of any global generator that it uses."""
     trials = verified_sample(task, np.random.default_rng(0), sample_size(task))
-    return digest_of_trials(trials), _global_draws_of(lambda: task.sample(np.random.default_rng(0), 1))
+    digest = digest_of_trials(trials) + trials.loss_weights().tobytes()
+    return digest, _global_draws_of(lambda: task.sample(np.random.default_rng(0), 1))
 
 
 def _plays_the_same(play_of: Callable[[Any], Play], part: Any, rebuild_part: Callable[[], Any]) -> bool:
