@@ -7,11 +7,11 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from wmlab.core.objectives import CLASSES, Objective, SquaredError
+from wmlab.core.objectives import CLASSES, LossAlone, Objective
 from wmlab.core.sequences import Trials
 
 _STANDARD_ERRORS = 3  # a member must beat chance by this many to be clearly better
-_SUMS_OVER_TRIALS = 5  # how many sums stand before those of the targets in the tally of `ClearlyBetterThanChance`
+_SUMS_OVER_TRIALS = 5  # how many sums stand before those of a constant answer in the tally of `ClearlyBetterThanChance`
 
 
 class Criterion(ABC):
@@ -96,7 +96,7 @@ class ClearlyBetterThanChance(Criterion):
         return "it does clearly better than the best constant answer, by three standard errors"
 
     def tally(self, trials: Trials, outputs: np.ndarray) -> np.ndarray:
-        """Return the sums that give the mean error and its standard error, followed by sums of the targets.
+        """Return the sums that give the mean error and its standard error, and then a constant answer's error.
 
         The first are sums over whole trials, because the answers within a trial are not independent.
         """
@@ -108,6 +108,9 @@ class ClearlyBetterThanChance(Criterion):
         targets = trials.targets[trials.mask].astype(float)
         if self.objective.classifies:
             return np.concatenate([trial_sums, np.bincount(targets[:, 0].astype(int), minlength=self.outputs)])
+        if isinstance(self.objective, LossAlone):
+            mean_outputs = np.broadcast_to(outputs.sum(axis=0) / max(len(outputs), 1), outputs.shape)
+            return np.array([*trial_sums, self.objective.errors(mean_outputs, targets).sum()])
         return np.concatenate([trial_sums, targets.sum(axis=0), np.square(targets).sum(axis=0)])
 
     def is_met(self, tally: np.ndarray, chance: float) -> bool:
@@ -125,14 +128,14 @@ class ClearlyBetterThanChance(Criterion):
     def _error_of_best_constant(self, target_sums: np.ndarray, answers: float) -> float:
         """Return the mean error of always answering with the commonest class, or with the mean target.
 
-        Under a task's own loss the sums do not give that error, and the task's `chance` alone must be beaten.
+        A task's own loss has no formula for its best constant answer, so the member's own mean output stands in.
         """
         if self.objective.classifies:
             return 1 - target_sums.max() / answers
-        if isinstance(self.objective, SquaredError):
-            means, mean_squares = np.split(target_sums / answers, 2)
-            return np.mean(mean_squares - means**2)
-        return np.inf
+        if isinstance(self.objective, LossAlone):
+            return target_sums[0] / answers
+        means, mean_squares = np.split(target_sums / answers, 2)
+        return np.mean(mean_squares - means**2)
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,15 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from wmlab.core.criteria import BelowShareOfChance
+from wmlab.core.criteria import BelowShareOfChance, ClearlyBetterThanChance, Criterion
 from wmlab.core.description import Description
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import NetworkModel, TrainingData, TrialSource
-from wmlab.core.objectives import Objective, objective_of
+from wmlab.core.objectives import LossAlone, Objective, objective_of
 from wmlab.core.population import Population
 from wmlab.core.protocol import Cost, Protocol
 from wmlab.core.result import Result
+from wmlab.core.scoring import meet_criterion
 from wmlab.core.sequences import Dataset, Examples, Shape, Trials
 from wmlab.core.settings import Settings, Share, require
 from wmlab.protocols.closed_forms import refuse_closed_form
@@ -46,9 +47,9 @@ class Holdout(Settings, Protocol):
                 "protocol.validation_share", f"leaves none of {len(examples)} examples to train on. Lower it."
             )
         require_sound_loss([task], examples.take(np.arange(0, len(examples), 1 + len(examples) // _CHECKED_EXAMPLES)))
-        if objective_of(task).as_error(task.chance) <= 0:
-            raise SettingError("task", "`chance` must leave an error above 0, as `learned_below` is a share of that.")
         shape = Shape.of(task)._replace(examples=len(examples) - validation_size)
+        if not isinstance(shape.objective, LossAlone) and shape.objective.as_error(task.chance) <= 0:
+            raise SettingError("task", "`chance` must leave an error above 0, as `learned_below` is a share of that.")
         cost = model.cost(shape, len(test_examples) * task.steps).with_member_bytes(
             _ORDER_BYTES_PER_EXAMPLE * len(examples)
         )
@@ -79,19 +80,33 @@ class Holdout(Settings, Protocol):
         scores, tables = test_set.run(training.networks)
 
         objective = data.shape.objective
-        errors = objective.as_error(scores.metrics[objective.score_name])
-        learned = errors < self.learned_below * objective.as_error(task.chance)
+        if isinstance(objective, LossAlone):
+            criterion = self._criterion(data.shape)
+            learned = meet_criterion(training.networks, data.shape, test_source, test_size, criterion, task.chance)
+        else:  # The scores suffice, which spares a second pass over a large test set.
+            errors = objective.as_error(scores.metrics[objective.score_name])
+            learned = errors < self.learned_below * objective.as_error(task.chance)
         records = member_records(training, scores, test_set, learned)
         return Result.of_members(population.members, records, training.networks.weights()).with_tables(tables)
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
-        criterion = BelowShareOfChance(objective_of(task), self.learned_below)
-        return describe_holdout(objective_of(task), task.outputs) | Description(criterion=criterion.statement)
+        shape = Shape.of(task)
+        criterion = self._criterion(shape)
+        return describe_holdout(shape.objective, shape.outputs) | Description(criterion=criterion.statement)
 
     def unused_with(self, task: Any, model: Any) -> dict[str, str]:
         """Return the keys that have no effect under this protocol, each with the reason."""
-        return {"train.validation_size": "protocol.validation_share sets the validation set"}
+        unused = {"train.validation_size": "protocol.validation_share sets the validation set"}
+        if isinstance(objective_of(task), LossAlone):
+            unused["protocol.learned_below"] = "a loss without an `objective` has no zero to take a share from"
+        return unused
+
+    def _criterion(self, shape: Shape) -> Criterion:
+        """Return what counts as learned. A share of a task's own loss would change with any constant added to it."""
+        if isinstance(shape.objective, LossAlone):
+            return ClearlyBetterThanChance(shape.objective, shape.outputs)
+        return BelowShareOfChance(shape.objective, self.learned_below)
 
     def _split(self, example_count: int, population: Population) -> list[np.ndarray]:
         """Return the rows of the examples that are held out for validation, and those that are trained on."""
@@ -128,9 +143,10 @@ def _in_shuffled_passes(task: Dataset, examples: Examples, rows: np.ndarray, pop
 
 def _in_order(task: Dataset, examples: Examples, rows: np.ndarray) -> TrialSource:
     """Return a source of these rows of the examples, in the same order for every member."""
+    shape = Shape.of(task)
 
     def take_block(start: int, count: int) -> Trials:
-        return Shape.of(task).verified(examples.take(rows[start : start + count]), count, task)
+        return shape.verified(examples.take(rows[start : start + count]), count, task)
 
     block_at = cache_latest(take_block)
     return lambda member, start, count: block_at(start, count)
