@@ -1,6 +1,7 @@
 """Which of Lightning's callbacks can act on each member separately, and why the others cannot."""
 
 import inspect
+import math
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, callbacks
@@ -30,6 +31,14 @@ def acts_at_each_step(callback: Callback) -> bool:
     if isinstance(callback, callbacks.LearningRateMonitor):
         return callback.logging_interval == "step"  # otherwise it is content with the start of a block
     return _needs_gradients(callback) or bool(_hooks_of(callback) & _BATCH_HOOKS)
+
+
+def forget_best_score(callback: Callback) -> None:
+    """Have an `EarlyStopping` start afresh, as the scores of an easier stage cannot be bettered at a harder one."""
+    if isinstance(callback, callbacks.EarlyStopping):
+        worst_score = math.inf if callback.mode == "min" else -math.inf
+        callback.best_score = callback.best_score.new_tensor(worst_score)
+        callback.wait_count = 0
 
 
 def require_usable_callbacks(config: TrainingConfig, has_gradients: bool) -> None:

@@ -59,6 +59,12 @@ class Course:
         return not self.schedule.active[0] or self.schedule.epoch >= self.config.epochs
 
     @property
+    def has_moved_on(self) -> bool:
+        """Whether the next epoch is at a later stage of the curriculum than the last finished one."""
+        (curve,) = self.schedule.curves(self.config, self.data)
+        return "passed" in curve and bool(curve["passed"][-1])
+
+    @property
     def total_steps(self) -> int:
         """The number of the optimiser's steps in all epochs."""
         return self.config.epochs * self._steps_per_epoch

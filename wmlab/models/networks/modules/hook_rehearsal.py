@@ -50,7 +50,8 @@ def rehearse(training: SoloTraining) -> None:
     watcher = _Rehearsed(config)
     callbacks = {name: _lenient(callback) for name, callback in config.callbacks.items()} | {"rehearsal": watcher}
     short_config = replace(config, epoch_size=_STEPS_PER_EPOCH * config.batch_size, callbacks=callbacks)
-    short_data = replace(training.data, validation_size=_VALIDATION_TRIALS)
+    available_trials = training.data.validation_size or _VALIDATION_TRIALS  # A fixed data set may have fewer.
+    short_data = replace(training.data, validation_size=min(available_trials, _VALIDATION_TRIALS))
     short_training = replace(training, config=short_config, data=short_data)
     shared = {name: slot for callback in config.callbacks.values() for name, slot in shared_slots(callback).items()}
     shared_at_first = texts_of(shared)

@@ -16,6 +16,7 @@ from wmlab.core.networks import Answerers
 from wmlab.core.population import Population
 from wmlab.models.networks.lightning_setup import JobTrainer, run_trainer
 from wmlab.models.networks.modules.batches import TrialBatch
+from wmlab.models.networks.modules.callbacks import forget_best_score
 from wmlab.models.networks.modules.course import ACTUAL_RATE, Course, prefixed, unprefixed
 from wmlab.models.networks.modules.encoding import decoded, encoded
 from wmlab.models.networks.modules.hooks import overrides
@@ -107,6 +108,9 @@ class Supervisor(lightning.Callback):
             self._log_epoch(trainer)
             if course.keeps_present_weights:
                 course.keep(self._trainee.weights())
+            if course.has_moved_on:
+                for callback in self.callbacks:
+                    forget_best_score(callback)
             self._save_if_due(trainer)
         reseed(self._seed - 1 - course.schedule.epoch)  # for what hooks draw
         self._set_rate(trainer, course.steps_taken)
