@@ -89,12 +89,8 @@ def joint_result(training: Training, outcomes: Sequence[TaskOutcome]) -> Result:
     }
     columns = _without_clash(columns, of_all_tasks)
 
-    unmeasured = {f"{outcome.name}_validation_accuracy" for outcome in outcomes if not outcome.objective.classifies}
     records = [
-        {
-            "members": {name: values[row] for name, values in columns.items()},
-            "learning": {name: values for name, values in curve.items() if name not in unmeasured},
-        }
+        {"members": {name: values[row] for name, values in columns.items()}, "learning": curve}
         for row, curve in enumerate(training.curves)
     ]
     tidy_table = pd.concat([outcome.tidy_rows(members) for outcome in outcomes])

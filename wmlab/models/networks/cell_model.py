@@ -112,6 +112,8 @@ class CellModel(Settings, ABC):
     def cost(self, shape: Shape, tested_steps: int = 0, updates: int | None = None) -> Cost:
         """Estimate the cost of training as configured, or for that many online `updates`, and then of testing."""
         self.require_accepts_shape(shape)  # Every protocol asks for the cost before work starts.
+        if updates is None:
+            self.train.require_to_suit(shape)
         layout = self.layout(shape)
         flops = flops_of_member(layout, self.train, shape, tested_steps, updates)
         if self._can_fuse and self.device == "cpu":

@@ -132,13 +132,7 @@ class Schedule:
 
     def curves(self, config: TrainingConfig, data: TrainingData) -> list[dict[str, np.ndarray]]:
         """Return each member's columns of the `learning` table, without the curves that were not measured."""
-        unmeasured = set()
-        if not config.validation_trial_count(data):
-            unmeasured |= set(_validation_names(data.task_validators))
-        if not data.shape.objective.classifies:
-            unmeasured.add("validation_accuracy")
-        if not data.earlier_stages:
-            unmeasured |= {"stage", "passed"}
+        unmeasured = _unmeasured_curves(config, data)
         batches = config.batches_per_epoch(data.shape)
         rate_shares = config.rate_shares(batches * np.arange(1, self.epoch + 1) - 1, batches * config.epochs)
         member_curves = []
@@ -160,7 +154,7 @@ class Schedule:
 
     def _count_epochs_without_gain(self, validation_loss: np.ndarray) -> None:
         """Start the count again for the members whose validation loss is a new best, and add one for the rest."""
-        gained = validation_loss < self.best * (1 - _MIN_RELATIVE_GAIN)
+        gained = validation_loss < self.best * (1 - np.sign(self.best) * _MIN_RELATIVE_GAIN)  # A loss may be negative.
         self.best[gained] = validation_loss[gained]
         self.epochs_without_gain = np.where(gained, 0, self.epochs_without_gain + 1)
 
@@ -174,6 +168,22 @@ class Schedule:
 def _curve_names(task_names: Iterable[str]) -> list[str]:
     """Return the names of the curves in a schedule's history. `task_names` is empty unless there are several tasks."""
     return ["loss", *_validation_names(task_names), "lr", "stage", "passed"]
+
+
+def _unmeasured_curves(config: TrainingConfig, data: TrainingData) -> set[str]:
+    """Return the names of the curves in a schedule's history that mean nothing for these settings and this data."""
+    unmeasured = set()
+    objective = data.shape.objective
+    if not config.validation_trial_count(data):
+        unmeasured |= set(_validation_names(data.task_validators))
+    if not objective.classifies:
+        unmeasured.add("validation_accuracy")
+    for name, head in zip(data.task_validators, objective.heads_among(data.shape.outputs), strict=False):
+        if not head.objective.classifies:
+            unmeasured.add(f"{name}_validation_accuracy")
+    if not data.earlier_stages:
+        unmeasured |= {"stage", "passed"}
+    return unmeasured
 
 
 def _validation_names(task_names: Iterable[str]) -> list[str]:

@@ -38,7 +38,7 @@ class TrainingConfig(Settings):
     schedule: Literal["constant", "cosine"] = "constant"  # if cosine, the rate falls to 0 by the end of the last epoch
     warmup: Natural = 0  # steps of the optimiser over which the rate first rises from 0
     clip: Positive | None = 1.0  # the largest gradient norm, or null for no clipping
-    stop_below: Positive | None = None  # a member stops when its validation loss is below this
+    stop_below: Real | None = None  # a member stops when its validation loss is below this
     plateau_patience: Natural | None = None  # epochs without gain before a member's rate is cut
     plateau_factor: Annotated[Fraction, Field(gt=0)] = 0.1  # multiplies the rate at each cut
     min_lr: NonNegative = 1e-8  # the rate at which the cuts end
@@ -50,6 +50,22 @@ class TrainingConfig(Settings):
         """Make `init_from` an absolute path, as the job may run or resume in another working directory."""
         if self.init_from:
             object.__setattr__(self, "init_from", str(Path(self.init_from).expanduser().absolute()))
+
+    def require_to_suit(self, shape: Shape) -> None:
+        """Refuse a warm-up that would never end on trials of this shape, or a loss that could never be reached."""
+        total_steps = self.epochs * self.batches_per_epoch(shape)
+        if self.warmup >= total_steps:
+            raise SettingError(
+                "train.warmup",
+                f"lasts {self.warmup:,} steps of the optimiser, but the whole training has {total_steps:,}. "
+                "Shorten it, or raise train.epochs.",
+            )
+        may_be_negative = all(head.objective.uses_task_loss for head in shape.objective.heads_among(shape.outputs))
+        if self.stop_below is not None and self.stop_below <= 0 and not may_be_negative:
+            raise SettingError(
+                "train.stop_below",
+                f"should be greater than 0, but is {self.stop_below:g}. Only a task's own loss can be lower.",
+            )
 
     def unused(self) -> dict[str, str]:
         """Return the settings that have no effect, given the others, each with the reason."""

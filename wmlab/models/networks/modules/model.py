@@ -99,6 +99,7 @@ class ModuleModel(Settings):
         epoch_size = train.sequences_per_epoch(shape)
         batch_size = min(train.batch_size, epoch_size)
         if updates is None:
+            train.require_to_suit(shape)
             updates = train.epochs * math.ceil(epoch_size / batch_size)
         training_flops = updates * (_OVERHEAD_FLOPS + 12 * weight_count * batch_size * shape.steps)
         test_flops = 10 * weight_count * tested_steps
