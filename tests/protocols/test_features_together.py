@@ -151,6 +151,16 @@ def test_a_callback_cannot_monitor_the_accuracy_of_a_task_that_has_none():
         wmlab.run(*TINY, task=tasks, callbacks=[EarlyStopping("values_validation_accuracy")])
 
 
+@pytest.mark.slow
+def test_weights_pass_to_several_tasks_only_if_each_keeps_its_place():
+    keys = *TINY, "train.epochs=1", "protocol.test_size=20"
+    wmlab.run(*keys, "hydra.sweep.dir=first", task={"plain": Repeat(), "noisy": Repeat(noise=1)})
+    second = wmlab.run(*keys, "train.init_from=first", task={"plain": Repeat(), "noisier": Repeat(noise=2)})
+    assert second.table("members")["plain_loss"].mean() < wmlab.load("first").table("members")["plain_loss"].mean()
+    with pytest.raises(SettingError, match="noisy would get another task's cue"):
+        wmlab.run(*keys, "train.init_from=first", task={"noisy": Repeat(noise=1), "plain": Repeat()})
+
+
 @pytest.mark.parametrize(
     ("keys", "task", "message"),
     [

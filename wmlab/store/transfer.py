@@ -9,9 +9,9 @@ import numpy as np
 from wmlab.core.errors import SettingError, UserError
 from wmlab.store import result_files
 from wmlab.store.folder import MANIFEST, SweepFolder
-from wmlab.store.identity import by_condition, condition_labels
+from wmlab.store.identity import MULTI_TASK, by_condition, condition_labels
 from wmlab.store.job_files import PROVENANCE
-from wmlab.store.jobs import Job, JobConfig, as_label, as_text, describe
+from wmlab.store.jobs import TARGET, Job, JobConfig, as_label, as_text, describe
 from wmlab.store.sources import DIGEST_LENGTH
 
 KEY = "train.init_from"
@@ -49,6 +49,7 @@ def find_origin(job: JobConfig, folder: str, members: range, shapes: _Shapes) ->
         raise SettingError(KEY, f"{folder} has no finished member {min(missing)}. Lower seeds, or finish that run.")
     folders = [str(sweep.files(origin).result) for origin in origins]
     _require_shapes(result_files.read_weights(Path(folders[0])), shapes, folder)
+    _require_tasks_in_place(job, origins[0], folder)
     return Origin(folders, _describe_origin(job, origins[0], folders))
 
 
@@ -136,6 +137,20 @@ def _require_shapes(stored: Weights, shapes: _Shapes, folder: str) -> None:
                 KEY,
                 f"the networks differ in `{name}`: {folder} has {_describe_shape(name, stored_shapes)}, "
                 f"and this job has {_describe_shape(name, shapes)}.",
+            )
+
+
+def _require_tasks_in_place(job: JobConfig, origin: JobConfig, folder: str) -> None:
+    """Raise if one of several tasks has moved in the list, as it would get the weights of another task's channels."""
+    if not all(run.config["task"].get(TARGET) == MULTI_TASK for run in (job, origin)):
+        return
+    new_tasks, old_tasks = job.config["task"]["tasks"], origin.config["task"]["tasks"]
+    for place, name in enumerate(new_tasks):
+        if name in old_tasks and old_tasks.index(name) != place:
+            raise SettingError(
+                KEY,
+                f"{folder} has task.tasks=[{','.join(old_tasks)}], so {name} would get another task's cue and "
+                "channels. Keep each task at its place in the list.",
             )
 
 
