@@ -12,6 +12,7 @@ import numpy as np
 
 from wmlab.core.errors import Misfit, SettingError
 from wmlab.models.networks import cells, declarations
+from wmlab.models.networks.misspellings import require_no_misspelling
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -65,6 +66,7 @@ class Wiring:
         """
         if not callable(getattr(cell, "step", None)):
             raise Misfit("gating", f"{type(cell).__name__} lacks `step`, which a cell needs.")
+        require_no_misspelling(cell)
         declared: dict[str, Any] = {}
         if isinstance(getattr(cell, "gates", None), tuple | list):
             declared |= declarations.declared_names(cell)
