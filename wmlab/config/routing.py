@@ -9,6 +9,7 @@ from typing import Any
 from wmlab.config.construction import ANY_KEY, FOR_THE_MODEL, constructor_of, defaults_of, keys_of, reserved_keys
 from wmlab.config.parts import RunSettings
 from wmlab.core.errors import SettingError, suggest
+from wmlab.store.identity import MULTI_TASK
 from wmlab.store.jobs import PARTS, TARGET, Config, flattened, is_object_node
 
 TRAINING = "wmlab.models.networks.training_config.TrainingConfig"  # the class of the node `train`
@@ -30,12 +31,23 @@ def route_keys(config: Config, choices: dict[str, str]) -> IgnoredKeys:
     for part in PARTS:
         if part in config:
             ignored |= _remove_unknown_keys(part, config[part])
-    return ignored
+    return ignored | _likely_mistakes(config, ignored)
 
 
 def does_not_apply(choices: dict[str, str]) -> str:
     """Return the end of a sentence which says that a setting is not for this job's task and model."""
     return f"does not apply to task={choices['task']} model={choices['model']}."
+
+
+def _likely_mistakes(config: Config, ignored: IgnoredKeys) -> IgnoredKeys:
+    """Return more helpful errors for the ignored keys that other jobs do have."""
+    errors = {}
+    for key in ignored:
+        if key == "model.lr" and "train" in config:
+            errors[key] = SettingError(key, "no such key. A network's learning rate is train.lr.")
+        elif key.startswith("protocol.curriculum.") and config["task"].get(TARGET) == MULTI_TASK:
+            errors[key] = SettingError("protocol.curriculum", "is for a single task, and this job has several.")
+    return errors
 
 
 def _remove_unwanted_root_keys(config: Config, model_keys: list[str], choices: dict[str, str]) -> IgnoredKeys:

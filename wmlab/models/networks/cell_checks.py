@@ -134,7 +134,9 @@ def _require_no_torch_parameters(cell: object) -> None:
         tensors = value.parameters() if isinstance(value, torch.nn.Module) else [value]
         if any(getattr(tensor, "requires_grad", False) for tensor in tensors):
             raise SettingError(
-                "gating", "The cell holds parameters that would never be trained. Declare `initial_parameters`."
+                "gating",
+                "The cell holds parameters that would never be trained. Declare `initial_parameters`, and pass them "
+                "to a function in place of a module, such as `F.layer_norm` for `nn.LayerNorm`.",
             )
 
 

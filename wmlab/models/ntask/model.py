@@ -7,7 +7,7 @@ import numpy as np
 
 from wmlab.core.agents import python_cost
 from wmlab.core.description import Description, Measure, StudyFigure
-from wmlab.core.errors import Misfit
+from wmlab.core.errors import Misfit, SettingError
 from wmlab.core.protocol import Cost
 from wmlab.models.ntask.agent import ThresholdSorter
 from wmlab.models.ntask.parameters import NTaskParameters
@@ -42,7 +42,11 @@ class NTaskLearning(NTaskParameters):
         if isinstance(task, CardSorting):
             return self.sorter(task, rng)
         self._require_fixed_atrs()
-        return SarsaAgent(self, environment, rng)
+        try:
+            return SarsaAgent(self, environment, rng)
+        except SettingError as error:
+            problem = f"{error.problem} So n-task learning (model=ntl) cannot play this environment."
+            raise SettingError(error.key, problem) from None
 
     def agent_cost(self, task: Any, trials: int) -> Cost:
         """Estimate the memory and the work that one member needs for this many trials."""

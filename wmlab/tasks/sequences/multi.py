@@ -31,7 +31,10 @@ class MultiTask:
         self.tasks = tasks
         self.channels = channels
         for name in parts.keys() - set(tasks):
-            raise SettingError(name, f"is not among task.tasks, which are {', '.join(tasks)}.")
+            owner = next((task for task in tasks if hasattr(parts.get(task), name)), "NAME")
+            raise SettingError(
+                name, f"is not among task.tasks, which are {', '.join(tasks)}. Set a task's key as task.{owner}.{name}."
+            )
         self.parts = {name: _as_sequence_task(name, parts.get(name)) for name in tasks}
 
         declared = [_with_task_name(name, Description.of(task, f"task.{name}")) for name, task in self.parts.items()]
