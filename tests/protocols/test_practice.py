@@ -65,7 +65,7 @@ def test_all_models_get_the_same_test_and_the_answer_gives_their_experience():
 
     answer = results.answer()
     assert "1,920 with model=actor_critic; 700 with model=ntl; none with model=ideal" in answer
-    assert "without reading the card" in answer
+    assert "and ignore the card" in answer
     assert "experience" not in results.where(model="ideal").answer()
 
 

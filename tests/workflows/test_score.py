@@ -8,9 +8,9 @@ import pytest
 
 import wmlab
 from wmlab.analysis.latex import latex
+from wmlab.analysis.settling import is_still_falling
 from wmlab.people import card
 from wmlab.store.jobs import JobResult
-from wmlab.workflows.score.entries import is_still_falling
 from wmlab.workflows.score.noise import fitted_noise, next_level
 from wmlab.workflows.score.notes import ALWAYS_WORSE, ScoreNotes, as_records
 from wmlab.workflows.score.planning import Recipe

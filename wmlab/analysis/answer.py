@@ -15,8 +15,9 @@ from wmlab.analysis.findings import describe_family
 from wmlab.analysis.pairing_wording import describe_pairing
 from wmlab.analysis.phrases import overall_text
 from wmlab.analysis.samples import Metric, Sample
+from wmlab.analysis.settling import describe_unsettled_training
 from wmlab.analysis.stages import describe_progress
-from wmlab.analysis.summary import criteria_text, failures_text, level_text, levels_text, listed, number
+from wmlab.analysis.summary import criteria_text, level_text, levels_text, listed, mean_in_words, number
 from wmlab.store.identity import grouped, identity_of_training
 
 # Up to this many swept keys, and groups of conditions, get sentences of their own.
@@ -36,6 +37,7 @@ def answer(
         *describe_effects(effects),
         *describe_each_task(conditions, comparisons),
         *findings,
+        *describe_unsettled_training(conditions),
         *describe_pairing(comparisons),
         *_describe_worse_than_chance(conditions, comparisons),
         *_describe_identical_tables(conditions),
@@ -77,7 +79,7 @@ def _describe_sole_condition(condition: Condition) -> Iterator[str]:
     scores_of_tasks = scores_by_task(condition).values()  # these have sentences of their own
     for metric, sample in headlines.items():
         if not metric.probe and metric not in scores_of_tasks:
-            yield f"{sample.label} is {_mean_in_words(sample)}."
+            yield f"{sample.label} is {_mean_beside_chance(sample)}."
     probed = [metric for metric, sample in headlines.items() if metric.probe and sample.measure.better]
     levels = [metric for metric in probed if metric.metric == probed[0].metric and not headlines[metric].note]
     if levels:
@@ -93,12 +95,12 @@ def _describe_worst_level(samples: dict[Metric, Sample], condition: Condition) -
     extreme = "highest" if is_lower_better else "lowest"
     place = f"{extreme if condition.cohort else 'worst'} at {level_text(worst, condition)}"
     if len(samples) == 1:
-        return f"“{sample.label}” at {level_text(worst, condition)} is {_mean_in_words(sample)}."
+        return f"“{sample.label}” at {level_text(worst, condition)} is {_mean_beside_chance(sample)}."
     if all(other.mean == sample.mean for other in samples.values()):
         place = "the same at every level"
     is_probe = sample.measure.table == "probe" and not condition.cohort
     subject = f"Under load, {sample.label}" if is_probe else f"“{sample.label}”"
-    return f"{subject} is {place}: {_mean_in_words(sample)}."
+    return f"{subject} is {place}: {_mean_beside_chance(sample)}."
 
 
 def _describe_worse_than_chance(conditions: Sequence[Condition], comparisons: Sequence[Comparison]) -> Iterator[str]:
@@ -143,15 +145,9 @@ def _task_place_text(metric: Metric, condition: Condition) -> str:
     return f"{label} at {level_text(metric, condition)}" if metric.cell else label
 
 
-def _mean_in_words(sample: Sample) -> str:
-    """Write a mean for running text, with its interval, the members that it leaves out, and chance."""
-    mean, low, high, _ = map(float, sample.estimate())
-    text = number(mean)
-    if values := sample.values_in_place_of_interval():
-        text += f" (the members have {listed(map(number, values))})"
-    elif np.isfinite(low):
-        text += f" (95% interval {number(low)} to {number(high)})"
-    text += failures_text(sample)
+def _mean_beside_chance(sample: Sample) -> str:
+    """Write a mean for running text, with chance if that is known."""
+    text = mean_in_words(sample)
     if sample.chance is not None:
         text += f", where chance is {number(sample.chance)}"
     return text

@@ -6,15 +6,16 @@ import numpy as np
 
 from wmlab.analysis.comparison import UNCLEAR, Comparison
 from wmlab.analysis.conditions import Condition
+from wmlab.analysis.phrases import members_needed_text
 from wmlab.analysis.samples import Metric
-from wmlab.analysis.summary import chance_text, listed, mean_text
+from wmlab.analysis.summary import chance_text, listed, mean_in_words
 
 _MOST_CONDITIONS = 4  # with more, only the best and the worst on a task are named
 
 
 def scores_by_task(condition: Condition) -> dict[str, Metric]:
     """Return the metric of each task's score by the task's name, or nothing unless there are several tasks."""
-    if not condition.has("members", "tasks_learned") or not condition.has("tasks", "task", "metric"):
+    if not condition.by_task:
         return {}
     rows = condition.table("tasks").drop_duplicates("task")
     return {task: Metric(f"{task}_{metric}") for task, metric in zip(rows["task"], rows["metric"], strict=True)}
@@ -51,7 +52,9 @@ def _score_text(task: str, metric: Metric, condition: Condition, is_named: bool)
     """Write one condition's mean on a task, with the number of its members that learned this task."""
     has_learned = condition.members[f"{task}_learned"]
     scope = f" with {condition.name}" if is_named else ""
-    return f"{mean_text(condition.samples[metric])}{scope} ({has_learned.sum():,} of {len(has_learned):,} learned it)"
+    return (
+        f"{mean_in_words(condition.samples[metric])}{scope} ({has_learned.sum():,} of {len(has_learned):,} learned it)"
+    )
 
 
 def _contrast_text(comparisons: Sequence[Comparison]) -> str:
@@ -67,4 +70,6 @@ def _contrast_text(comparisons: Sequence[Comparison]) -> str:
         return " The means are equal."
     if comparison.is_clear and comparison.has_winner:
         return f" {comparison.pair.names[comparison.leader]} is clearly better."
-    return " The difference is clear." if comparison.is_clear else " The difference is unclear."
+    if comparison.is_clear:
+        return " The difference is clear."
+    return f" The difference is unclear.{members_needed_text(comparison)}"

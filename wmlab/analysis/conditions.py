@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wmlab.analysis import statistics
+from wmlab.analysis.bounds import bounds_in
 from wmlab.analysis.names import Names
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.tuned_labels import without_tuned_values
@@ -29,6 +29,7 @@ class Condition:
     labels: Labels  # the settings that tell it from the other conditions
     jobs: list[JobResult]
     names: Names = field(default_factory=Names)
+    judged_on: str = ""  # of several tasks in one network, the one that decides who learned; by default all do
 
     @property
     def tuned(self) -> Labels:
@@ -102,7 +103,24 @@ class Condition:
     @cached_property
     def members(self) -> pd.DataFrame:
         """The table `members`, which has one row for each member."""
-        return self.table("members")
+        members = self.table("members")
+        if not self.judged_on:
+            return members
+        has_learned = members[f"{self.judged_on}_learned"]
+        return members.assign(status=members["status"].mask(has_learned, OK))
+
+    @cached_property
+    def by_task(self) -> dict[str, "Condition"]:
+        """The same members as judged on each task alone, if one network learned several. The key is the task's name."""
+        if self.judged_on or not (self.has("members", "tasks_learned") and self.has("tasks", "task", "metric")):
+            return {}
+        return {task: replace(self, judged_on=task) for task in self.table("tasks")["task"].unique()}
+
+    def judged_for(self, measure: Measure) -> "Condition":
+        """Return the condition as judged on the task that this measure is of, or as it is if there is no such task."""
+        name = measure.name if measure.table in ("members", "probe", "learning") else measure.table
+        tasks = [task for task in self.by_task if name.startswith(f"{task}_")]
+        return self.by_task[max(tasks, key=len)] if tasks else self
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -141,7 +159,9 @@ class Condition:
         if not self.mostly_failed:
             return ""
         learned, members = self.counts["learned"], self.counts["members"]
-        return f"only {learned} of {members} learned" if learned else f"none of {members} learned"
+        count = f"only {learned}" if learned else "none"
+        what = "every task" if self.by_task else self.judged_on
+        return f"{count} of {members} learned {what}".strip()
 
     @cached_property
     def samples(self) -> dict[Metric, Sample]:
@@ -182,6 +202,8 @@ class Condition:
 
         For values at one level of a probe or of a design, `rows` are the table's rows at that level.
         """
+        if (judged := self.judged_for(measure)) is not self:
+            return judged.sample(measure, values, rows)
         has_diverged = self._has_diverged(rows if measure.table == "probe" else None)
         values = values.astype(float).reindex(self.members.index).mask(has_diverged, axis=0)
         eligible, includes, note = self._eligible_members(measure, values)
@@ -190,7 +212,7 @@ class Condition:
             includes = "not diverged"
         chance = self.chance(measure, rows)
         sample = Sample(
-            measure, values, counted, includes, note, int(has_diverged.sum()), chance, self._bounds(measure, rows)
+            measure, values, counted, includes, note, int(has_diverged.sum()), chance, bounds_in(self, measure, rows)
         )
         if sample.mostly_diverged:
             return sample._replace(note=f"{sample.diverged} of {len(values)} diverged")
@@ -254,7 +276,8 @@ class Condition:
         in_training = self.members["status"] == DIVERGED
         if probe_rows is None:
             return in_training
-        score = next((name for name in PROBE_SCORES if name in probe_rows), None)
+        prefix = f"{self.judged_on}_" if self.judged_on else ""
+        score = next((prefix + name for name in PROBE_SCORES if prefix + name in probe_rows), None)
         if score is None:
             return in_training
         without_score = probe_rows.index[~np.isfinite(probe_rows[score])]
@@ -284,19 +307,6 @@ class Condition:
         if finished.empty:
             return self.members.index, "all", note
         return finished, "finished", note
-
-    def _bounds(self, measure: Measure, rows: pd.DataFrame | None) -> tuple[float, float]:
-        """Return the lowest and highest value that a measure can take."""
-        lowest, highest = statistics.bounds_of(measure.scale)
-        table = rows if measure.within and rows is not None else self.members
-        declared_low, declared_high = (
-            table.get(bound) if isinstance(bound, str) else bound for bound in measure.bounds
-        )
-        if declared_low is not None:
-            lowest = max(lowest, float(np.min(declared_low)))
-        if declared_high is not None:
-            highest = min(highest, float(np.max(declared_high)))
-        return lowest, highest
 
 
 def conditions_of(jobs: Iterable[JobResult], names: Names | None = None) -> list[Condition]:

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wmlab.analysis.by_task import scores_by_task
 from wmlab.analysis.comparison import UNCLEAR, WITHHELD, Comparison
-from wmlab.analysis.phrases import context_text, measures_and_levels_text, numbers_text, place_text, units_needed
+from wmlab.analysis.phrases import context_text, measures_and_levels_text, members_needed_text, numbers_text, place_text
 from wmlab.analysis.summary import listed
 from wmlab.store.identity import grouped
-
-MOST_MEMBERS = 10_000  # no more members than this are worth asking for
 
 # Up to this many pairs, places, cases and leaders are named one by one. Any more are counted or summed up.
 _MOST_PAIRS = 3
@@ -42,6 +41,8 @@ class _FamilyWording:
         self._passing = [comparison for comparison in tested if not comparison.both_fail]
         self._clear = [comparison for comparison in self._passing if comparison.is_clear]
         self._unclear = [comparison for comparison in self._passing if comparison.finding == UNCLEAR]
+        if len(grouped(family, lambda comparison: id(comparison.pair))) == 1:
+            self._unclear = [comparison for comparison in self._unclear if not _has_own_sentence(comparison)]
 
     def lines(self) -> Iterator[str]:
         """Yield the clear findings, and then where both sides fail, what is unclear and what is withheld."""
@@ -112,8 +113,14 @@ class _FamilyWording:
         """Say why the first pair with a withheld comparison is not compared, and count the other such pairs."""
         withheld, *of_other_pairs = grouped(self._withheld, _side_names)
         names = withheld[0].pair.names
-        where = _after_negation(self._where(withheld, may_be_brief=False))
-        text = f"{' and '.join(names)} are not compared{where}: {withheld[0].reason_to_withhold(names)}."
+        by_task = grouped(withheld, _task_of)
+        sentences = []
+        for of_task in by_task[:_MOST_PLACES]:
+            where = _after_negation(self._where(of_task, may_be_brief=False))
+            sentences.append(f"{' and '.join(names)} are not compared{where}: {of_task[0].reason_to_withhold(names)}.")
+        if len(by_task) > _MOST_PLACES:
+            sentences.append(f"The table of contrasts has the reasons for all {len(by_task)} such tasks.")
+        text = " ".join(sentences)
         if of_other_pairs:
             text += f" The table of contrasts gives the reasons for all {len(of_other_pairs) + 1} such pairs."
         return text
@@ -142,6 +149,16 @@ class _FamilyWording:
             return f" in {len(subset)} of {len(whole)} comparisons"
         places = [f"{measures_and_levels_text(group, whole)} {context_text(group[0])}".strip() for group in by_context]
         return f" {listed(places)}"
+
+
+def _task_of(comparison: Comparison) -> str:
+    """Return which of a network's several tasks the comparison is about, or nothing."""
+    return comparison.pair.a.judged_for(comparison.samples[0].measure).judged_on
+
+
+def _has_own_sentence(comparison: Comparison) -> bool:
+    """Say whether this compares the scores on one of several tasks, which the answer gives task by task."""
+    return comparison.metric in scores_by_task(comparison.pair.a).values()
 
 
 def _has_unequal_tests(comparison: Comparison) -> bool:
@@ -252,16 +269,13 @@ def _describe_nearest_to_clear(unclear: list[Comparison]) -> str:
     nearest = min(unclear, key=lambda comparison: np.nan_to_num(comparison.members_to_settle, nan=np.inf))
     if nearest.has_equal_means:
         return "The means are equal."
-    opening = _single_out("The nearest to clear", nearest) if len(unclear) > 1 else ""
-    text = f"{opening}{numbers_text(nearest, with_names=True)}."
-    needed = nearest.members_to_settle
-    if np.isnan(needed):
-        return text
-    count = f"about {needed:,.0f}" if needed <= MOST_MEMBERS else f"over {MOST_MEMBERS:,}"
-    return f"{text} If that gap is real, it would take {count} {units_needed(nearest)} to show it."
+    opening = _single_out("The closest to a clear difference", nearest) if len(unclear) > 1 else ""
+    return f"{opening}{numbers_text(nearest, with_names=True)}.{members_needed_text(nearest)}"
 
 
 def _single_out(subject: str, comparison: Comparison) -> str:
     """Open a statement about one comparison of several, as in "The widest clear gap is at PROBE=9: "."""
     place = place_text(comparison)
+    if place.startswith(" as trained"):
+        place = f" on the task{place}"
     return f"{subject} is{place}: " if place else f"{subject}: "

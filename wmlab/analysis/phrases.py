@@ -9,6 +9,7 @@ from wmlab.analysis.conditions import Condition
 from wmlab.analysis.summary import chance_text, failures_text, level_text, levels_text, listed, number
 from wmlab.store.identity import grouped
 
+MOST_MEMBERS = 10_000  # no more members than this are worth asking for
 _SMALLEST_WRITTEN_P = 0.0001
 
 
@@ -56,6 +57,15 @@ def units_needed(comparison: Comparison) -> str:
     if comparison.pair.is_paired:
         return "people in all"
     return "people in each" if all(side.cohort for side in comparison.pair.sides) else "members in each"
+
+
+def members_needed_text(comparison: Comparison) -> str:
+    """Say how many members would settle an unclear comparison, if that is known. The text starts with a space."""
+    needed = comparison.members_to_settle
+    if np.isnan(needed):
+        return ""
+    count = f"about {needed:,.0f}" if needed <= MOST_MEMBERS else f"over {MOST_MEMBERS:,}"
+    return f" If that gap is real, it would take {count} {units_needed(comparison)} to show it."
 
 
 def numbers_text(comparison: Comparison, with_names: bool) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.summary import listed
 
-_MOST_CONDITIONS = 4  # up to this many get a sentence each
+_MOST_CONDITIONS = 4  # up to this many get a line each
 
 
 def has_curriculum(condition: Condition) -> bool:

@@ -41,7 +41,7 @@ def summary_rows(condition: Condition) -> list[dict[str, Any]]:
             **estimate_as_columns(sample.estimate()),
             "average": "geometric" if sample.measure.scale == "log" else "arithmetic",
             "includes": sample.includes,
-            **counts_as_columns(condition),
+            **counts_as_columns(condition.judged_for(sample.measure)),
             "diverged": sample.diverged,
             "note": sample.note,
             "chance": np.nan if sample.chance is None else sample.chance,
@@ -121,6 +121,17 @@ def mean_text(sample: Sample | None) -> str:
         text = f"{number(mean)} {{{', '.join(map(number, values))}}}"
     else:
         text = with_interval(mean, low, high)
+    return text + failures_text(sample)
+
+
+def mean_in_words(sample: Sample) -> str:
+    """Write a mean for running text, with its interval and the members that it leaves out."""
+    mean, low, high, _ = map(float, sample.estimate())
+    text = number(mean)
+    if values := sample.values_in_place_of_interval():
+        text += f" (the members have {listed(map(number, values))})"
+    elif np.isfinite(low):
+        text += f" (95% interval {number(low)} to {number(high)})"
     return text + failures_text(sample)
 
 

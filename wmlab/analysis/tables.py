@@ -8,7 +8,7 @@ import pandas as pd
 
 from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import Condition, headline_measures
-from wmlab.analysis.findings import MOST_MEMBERS
+from wmlab.analysis.phrases import MOST_MEMBERS
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.summary import (
     HOW_TO_READ_MEANS,

@@ -137,8 +137,8 @@ def inspect_command(options: Namespace) -> int:
     folder = SweepFolder(options.folder)
     inspection = inspect_sweep(folder, options.members, options.method, options.label, terminal.say)
     terminal.show_inspection(inspection.summary)
-    for sentence in inspection.sentences:
-        terminal.say(sentence)
+    for line in inspection.sentences:
+        terminal.say(line)
     terminal.say(f"Report: {inspection.page}")
     return 0
 

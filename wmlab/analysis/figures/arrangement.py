@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from wmlab.analysis.conditions import Condition, keys_of
+from wmlab.analysis.bounds import is_positive_loss
+from wmlab.analysis.conditions import LEARNED, Condition, keys_of
 from wmlab.analysis.experience import describe_experience, experience_note
-from wmlab.analysis.figures.canvas import COLOURS, MARKERS, colour, plain
+from wmlab.analysis.figures.canvas import COLOURS, MARKERS, axis_scale, colour, plain
 from wmlab.analysis.samples import Sample
 from wmlab.analysis.summary import criteria_text, keys_first, listed, with_labels
 from wmlab.core.description import Measure
@@ -46,10 +47,11 @@ class Series(NamedTuple):
     def style(self, sample: Sample | None = None) -> dict[str, Any]:
         """Return its colour and its entry in the legend, which notes failures and any experience before the test."""
         notes = []
+        judged = self.condition.judged_for(sample.measure) if sample else self.condition
         if sample and sample.note and not sample.mostly_diverged:
             notes.append(sample.note)
-        elif self.condition.failure_note:
-            notes.append(self.condition.failure_note)
+        elif judged.failure_note:
+            notes.append(judged.failure_note)
         if diverged := self.condition.counts["diverged"]:
             notes.append(f"{diverged} diverged")
         label = f"{self.condition.name} ({'; '.join(notes)})" if notes else self.name
@@ -124,30 +126,39 @@ def left_out(drawn: int, conditions: int) -> str:
 
 def membership_caption(conditions: Sequence[Condition], measures: Iterable[Measure]) -> str:
     """Say for a caption who learned, who is in the means, and what experience the members had before the test."""
-    return " ".join([_learning_caption(conditions, measures), *describe_experience(conditions)])
+    return " ".join([_learning_caption(conditions, list(measures)), *describe_experience(conditions)])
 
 
-def _learning_caption(conditions: Sequence[Condition], measures: Iterable[Measure]) -> str:
+def _learning_caption(conditions: Sequence[Condition], measures: Sequence[Measure]) -> str:
     """Say who learned, by which criterion, and who is in the means."""
     models = [condition for condition in conditions if condition.was_trained]
     if not models:
         return ""
+    tasks = {condition.judged_for(measure).judged_on for condition in models for measure in measures}
+    if len(tasks) == 1 and (task := min(tasks)):
+        models = [condition.by_task[task] for condition in models]
+        what, criteria = f" {task}", ""
+    else:
+        what, criteria = "", criteria_text(models)
     members = sum(condition.counts["members"] for condition in models)
     learned = sum(condition.counts["learned"] for condition in models)
     if learned == members:
-        return f"All {members:,} members learned. {criteria_text(models)}".strip()
+        return f"All {members:,} members learned{what}. {criteria}".strip()
     among = {measure.among for measure in measures}
     exception = ", except where an axis says otherwise" if len(among) > 1 else ""
     widest_scope = next(who for name, who in _WHO_IS_AMONG.items() if name in among)
     sentences = [
-        f"{learned:,} of {members:,} members learned.",
-        criteria_text(models),
+        f"{learned:,} of {members:,} members learned{what}.",
+        criteria,
         f"Means are over {widest_scope}{exception}.",
     ]
+    if len(tasks) > 1:
+        sentences.append("In the panel of one task, a member counts as having learned if it learned that task.")
     if diverged := sum(condition.counts["diverged"] for condition in models):
         sentences.append(f"{diverged:,} diverged, and are in no mean.")
     if wholly_failed := [condition.name for condition in models if not condition.counts["learned"]]:
-        sentences.append(f"Nothing learned with {listed(wholly_failed)}.")
+        subject = "No member learned every task" if any(model.by_task for model in models) else f"Nothing learned{what}"
+        sentences.append(f"{subject} with {listed(wholly_failed)}.")
     if "learned" in among and any(condition.mostly_failed for condition in models):
         sentences.append(
             "Where most failed, the mean is hollow or dashed and has no interval; where all did, it is over all."
@@ -158,10 +169,18 @@ def _learning_caption(conditions: Sequence[Condition], measures: Iterable[Measur
 def axis_title(measure: Measure, conditions: Sequence[Condition]) -> str:
     """Return the title of a measure's axis, which says so if any mean is only over the members that learned."""
     title = measure.label or measure.name
-    some_partly_learned = any(condition.any_failed and condition.counts["learned"] for condition in conditions)
+    if measure is LEARNED and any(condition.by_task for condition in conditions):
+        title += " every task"
+    judged = [condition.judged_for(measure) for condition in conditions]
+    some_partly_learned = any(condition.any_failed and condition.counts["learned"] for condition in judged)
     if measure.among == "learned" and some_partly_learned:
         title += " (of those that learned)"
     return plain(title, 26)
+
+
+def curve_scale(measure: Measure, conditions: Sequence[Condition]) -> str:
+    """Return the scale of a curve's axis. A task's own loss gets a logarithmic one if it is positive throughout."""
+    return "log" if all(is_positive_loss(condition, measure) for condition in conditions) else axis_scale(measure)
 
 
 def references(condition: Condition, measure: Measure) -> dict[str, Any]:

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from wmlab.analysis.by_task import conditions_by_task
+from wmlab.analysis.by_task import conditions_by_task, scores_by_task
 from wmlab.analysis.conditions import Condition, keys_of
 from wmlab.analysis.figures.arrangement import (
     MOST_SERIES,
     Piece,
     Series,
     coloured,
+    curve_scale,
     labelled,
     left_out,
     references,
@@ -29,7 +30,7 @@ from wmlab.analysis.figures.canvas import (
 )
 from wmlab.analysis.samples import Metric
 from wmlab.analysis.summary import estimate_as_columns
-from wmlab.core.description import Curve
+from wmlab.core.description import Curve, Measure
 from wmlab.store.identity import grouped
 
 _MOST_WIDE_PANELS = 6  # more tasks than this get four panels in a row
@@ -55,21 +56,23 @@ def draw(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
 
 
 def _draw_learning(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
-    """Draw a panel for each task, of its validation accuracy if its answers are classes, and otherwise of its loss."""
+    """Draw a panel for each task, of the share that it gets right in validation, or else of its loss."""
     columns = 3 if len(series_by_task) <= _MOST_WIDE_PANELS else 4
     figure, all_axes = wrapped_panels(len(series_by_task), most_columns=columns)
     pieces: list[Piece] = []
     for axes, ((task, _), group) in zip(all_axes, series_by_task.items(), strict=True):
-        first = group[0].condition
-        score = "accuracy" if first.has("learning", f"{task}_validation_accuracy") else "loss"
-        measure = first.description.measure("learning", f"{task}_validation_{score}")
-        axes.set(xlabel="Epoch", ylabel=f"Validation {score}", yscale=axis_scale(measure))
-        axes.set_title(plain(task, 22), fontsize=9)
-        if score == "accuracy":
+        trained = [series.condition for series in group]
+        measure = _validation_measure(trained[0], task)
+        axes.set(
+            xlabel="Epoch", ylabel=_kind_of_score(measure, task).capitalize(), yscale=curve_scale(measure, trained)
+        )
+        has_learned = pd.concat([condition.members[f"{task}_learned"] for condition in trained])
+        axes.set_title(f"{plain(task, 22)}\n{has_learned.sum():,} of {len(has_learned):,} learned it", fontsize=9)
+        if measure.scale == "share":
             axes.set_ylim(0, 1.03)
         for series in group:
             sample = series.condition.curve(Curve("learning", "epoch", measure.name, hold=True), measure.name)
-            drawn = curve(axes, sample, **series.style(sample))
+            drawn = curve(axes, sample, color=series.colour, label=plain(series.name, 70))
             pieces.append((series.condition, drawn.assign(trained_task=task, **references(series.condition, measure))))
         for chance in {series.condition.chance(measure) for series in group}:
             if chance is not None:
@@ -83,7 +86,11 @@ def _draw_learning(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
 
 def _draw_scores(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
     """Draw a row for each task, in a panel for each kind of score."""
-    kinds = grouped(series_by_task, lambda task_and_metric: _kind_of_score(*task_and_metric))
+    kind_of = {
+        (task, metric): _kind_of_score(group[0].condition.samples[metric].measure, task)
+        for (task, metric), group in series_by_task.items()
+    }
+    kinds = grouped(kind_of, kind_of.__getitem__)
     figure, grid = panels(1, len(kinds), width=5, height=1 + 0.25 * max(map(len, kinds)))
     pieces: list[Piece] = []
     for axes, tasks in zip(grid.flat, kinds, strict=True):
@@ -98,13 +105,20 @@ def _draw_scores(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
                 numbers = {"trained_task": task, "metric": metric.metric, **estimate_as_columns(estimate)}
                 pieces.append((series.condition, pd.DataFrame([numbers | {"chance": sample.chance}])))
         axes.set_yticks(range(len(tasks)), [plain(task, 24) for task, _ in tasks])
-        axes.set(xlabel=f"Test {_kind_of_score(*tasks[0])}", xscale=axis_scale(sample.measure))
+        axes.set(xlabel=f"Test {kind_of[tasks[0]]}", xscale=axis_scale(sample.measure))
         axes.set_ylim(len(tasks) - 0.5, -0.5)
     legend(figure)
     caption = f"Each task's mean score over members, with its 95% interval.{note}"
     return ReportFigure("tasks", "Results by task", caption, figure, labelled(pieces))
 
 
-def _kind_of_score(task: str, metric: Metric) -> str:
-    """Return what a task is scored by, such as `accuracy`."""
-    return metric.metric.removeprefix(f"{task}_").replace("mse", "MSE")
+def _validation_measure(condition: Condition, task: str) -> Measure:
+    """Return the task's score in validation if that is recorded, and otherwise its loss."""
+    score = scores_by_task(condition)[task].metric.removeprefix(f"{task}_")
+    recorded = score if condition.has("learning", f"{task}_validation_{score}") else "loss"
+    return condition.description.measure("learning", f"{task}_validation_{recorded}")
+
+
+def _kind_of_score(measure: Measure, task: str) -> str:
+    """Return the label of one task's measure, without the task's name in front."""
+    return measure.label.removeprefix(f"{task}: ")

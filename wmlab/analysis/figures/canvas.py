@@ -175,12 +175,27 @@ def _stands_for_condition(handle: Any) -> bool:
     return isinstance(handle, Line2D) and handle.get_color() not in (GREY, PALE)
 
 
-def curve(axes: Axes, sample: Sample, show_members: bool = True, **style: Any) -> pd.DataFrame:
+def curve(axes: Axes, sample: Sample, show_members: bool = True, as_steps: bool = False, **style: Any) -> pd.DataFrame:
     """Draw a sample's mean and its 95% band, over thin lines for the members. Return the numbers that were drawn.
 
     The sample has a column for each point. The style must have a `color`, and goes to Matplotlib's `plot`.
+    With `as_steps`, the points are whole numbers, and each value is drawn level from half below to half above its own.
     """
     sample = _with_fewer_points(sample)
+    if as_steps:
+        _draw_curve(axes, _as_steps(sample), show_members, style)
+        return _curve_data(sample, sample.estimate())
+    return _curve_data(sample, _draw_curve(axes, sample, show_members, style))
+
+
+def _as_steps(sample: Sample) -> Sample:
+    """Return the sample with each point twice, half a unit to either side."""
+    sides = [sample.values.set_axis(sample.values.columns + shift, axis=1) for shift in (0.5, -0.5)]
+    return sample._replace(values=pd.concat(sides, axis=1).sort_index(axis=1, kind="stable"))
+
+
+def _draw_curve(axes: Axes, sample: Sample, show_members: bool, style: dict[str, Any]) -> Estimate:
+    """Draw the lines and the band of `curve`, and return the estimate that they show."""
     x = _x_positions(axes, sample.values.columns)
     estimate = sample.estimate()
     if show_members:
@@ -195,7 +210,7 @@ def curve(axes: Axes, sample: Sample, show_members: bool = True, **style: Any) -
         may_run_off = show_members and estimate.n.max(initial=0) < _FEWEST_FOR_WHOLE_BAND
         _draw_band(axes, x, estimate, style["color"], may_run_off)
     make_room(axes, x, estimate.mean)
-    return _curve_data(sample, estimate)
+    return estimate
 
 
 def _with_fewer_points(sample: Sample) -> Sample:
@@ -223,7 +238,7 @@ def _draw_member_lines(axes: Axes, x: Any, sample: Sample, mean: np.ndarray, tin
     curves = by_member.to_numpy(float)
     dashes = ["-" if member in sample.counted else ":" for member in by_member.index]
     lines = LineCollection([np.column_stack([x, y]) for y in curves], colors=tint, linestyles=dashes, lw=0.5, alpha=0.3)
-    is_logarithmic = sample.measure.scale == "log"
+    is_logarithmic = "log" in (sample.measure.scale, axes.get_yscale())
     axes.add_collection(lines, autolim=not is_logarithmic)
     if is_logarithmic:
         for y in curves:  # one runaway member must not flatten the rest

@@ -14,6 +14,7 @@ from wmlab.analysis.figures.arrangement import (
     Series,
     arrange,
     axis_title,
+    curve_scale,
     labelled,
     membership_caption,
     references,
@@ -22,7 +23,6 @@ from wmlab.analysis.figures.canvas import (
     HOW_TO_READ_CURVES,
     REFERENCE_LINE,
     ReportFigure,
-    axis_scale,
     curve,
     legend,
     mark_fixed_chance,
@@ -30,7 +30,13 @@ from wmlab.analysis.figures.canvas import (
     plain,
     wrapped_panels,
 )
-from wmlab.analysis.figures.stages import HOW_TO_READ_STAGES, mark_stages, shows_stages
+from wmlab.analysis.figures.stages import (
+    HOW_TO_READ_PROGRESS,
+    HOW_TO_READ_STAGES,
+    STAGE,
+    mark_stages,
+    shows_stages,
+)
 from wmlab.core.description import Curve, Measure
 from wmlab.store.jobs import describe
 
@@ -59,19 +65,20 @@ def draw(declared: Curve, conditions: Sequence[Condition]) -> Iterator[ReportFig
     figure, views_by_panel = _make_axes(declared, len(shown_panels))
     pieces = []
     for views, panel in zip(views_by_panel, shown_panels, strict=True):
+        views[0].set_yscale(curve_scale(measure, measured))
         pieces += _draw_panel(views, panel, declared, measure)
         for axes in views:
             axes.set(xlabel=plain(description.axis_label(declared.x)), ylabel=axis_title(measure, measured))
             axes.set_title(plain(panel.title, _NARROW_TITLE if declared.by else _WIDE_TITLE), fontsize=9)
         if shows_stages(declared, panel.group):
-            mark_stages(views[0], panel.group, measure.name)
+            mark_stages(views[0], panel.group, measure.name, measured)
     if measure.scale == "count":
         for axes in figure.axes:
             axes.set_ylim(0)
     legend(figure)
     caption = f"{_how_to_read(declared)} {membership_caption(measured, [measure])}{left_out_note}"
     if any(shows_stages(declared, panel.group) for panel in shown_panels):
-        caption += f" {HOW_TO_READ_STAGES}"
+        caption += f" {HOW_TO_READ_PROGRESS if measure.name == STAGE else HOW_TO_READ_STAGES}"
     yield ReportFigure(declared.name, declared.title or declared.name, caption, figure, labelled(pieces))
 
 
@@ -118,17 +125,16 @@ def _make_axes(declared: Curve, panel_count: int) -> tuple[Figure, Any]:
 
 def _draw_panel(views: Sequence[Axes], panel: _Panel, declared: Curve, measure: Measure) -> list[Piece]:
     """Draw the panel's curves and dashed references in each of its views. Return what was drawn."""
-    main_view, *log_views = views
-    main_view.set_yscale(axis_scale(measure))
-    for axes in log_views:
+    for axes in views[1:]:
         axes.set_yscale("symlog", linthresh=1, linscale=0.3)
         axes.yaxis.set_major_formatter("{x:g}")
+    as_steps = measure.name == STAGE and shows_stages(declared, panel.group)
     pieces = []
     for series in panel.group:
         sample = series.condition.curve(declared, measure.name, **panel.only)
         marker = series.marker if declared.levels and not declared.by else ""
         for axes in views:
-            drawn = curve(axes, sample, _shows_members(declared), marker=marker, **series.style(sample))
+            drawn = curve(axes, sample, _shows_members(declared), as_steps, marker=marker, **series.style(sample))
         pieces.append((series.condition, drawn.assign(**panel.only, **references(series.condition, measure))))
     is_x_whole = sample.values.columns.dtype.kind in "iu"
     for axes in views:

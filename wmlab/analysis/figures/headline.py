@@ -147,6 +147,8 @@ def _draw_panel(axes: Axes, measure: Measure, layout: _HeadlineLayout) -> list[P
     if measure.reference:
         _mark_reference(axes, measure.reference, layout)
     mark_fixed_chance(axes, measure)
+    if measure is LEARNED:
+        axes.set_ylim(-0.04, 1.04)
     return pieces
 
 
@@ -221,8 +223,8 @@ def _draw_point(axes: Axes, measure_name: str, series: Series, x: float, jitter:
 
     The members are scattered up to `jitter` to either side. The mean is hollow if most of them failed.
     """
-    condition = series.condition
-    sample = _sample_of(condition, measure_name)
+    sample = _sample_of(series.condition, measure_name)
+    condition = series.condition.judged_for(sample.measure)
     estimate = sample.estimate()
     axes.set_yscale(axis_scale(sample.measure))
     _draw_members(axes, sample, series, x, jitter)
@@ -251,7 +253,7 @@ def _draw_members(axes: Axes, sample: Sample, series: Series, x: float, jitter: 
     """Draw a dot for each member that learned, and a cross for each that did not. The share that learned gets none."""
     values = sample.values.head(0 if sample.measure is LEARNED else _MOST_DOTS)
     positions = x + jitter * np.sin(_GOLDEN_ANGLE * np.arange(len(values)))
-    has_learned = values.index.isin(series.condition.learned)
+    has_learned = values.index.isin(series.condition.judged_for(sample.measure).learned)
     for marker, is_marked in ((".", has_learned), ("x", ~has_learned)):
         axes.plot(positions[is_marked], values[is_marked], marker, color=series.colour, markersize=4, alpha=0.4)
     if not has_learned.all():

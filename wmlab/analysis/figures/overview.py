@@ -53,7 +53,7 @@ def _draw_measure(name: str, measure: Measure, conditions: list[Condition], keys
     estimates = [estimate_as_columns(condition.samples[Metric(measure.name)].estimate()) for condition in conditions]
     as_map = partial(_as_map, conditions=conditions, row_keys=row_keys, column_keys=column_keys)
     means = as_map([estimate["mean"] for estimate in estimates])
-    mostly_failed = as_map([condition.mostly_failed for condition in conditions]) == 1
+    mostly_failed = as_map([condition.judged_for(measure).mostly_failed for condition in conditions]) == 1
 
     width = min(3.6 + 0.9 * len(means.columns), PAGE_INCHES)
     height = min(2 + 0.28 * len(means), _TALLEST_INCHES)
@@ -66,7 +66,7 @@ def _draw_measure(name: str, measure: Measure, conditions: list[Condition], keys
 
     caption = "Each cell is one condition's mean."
     caption += " Brighter is lower." if measure.better == "lower" else " Brighter is higher."
-    if any(condition.mostly_failed for condition in conditions):
+    if any(condition.judged_for(measure).mostly_failed for condition in conditions):
         caption += " In those with a cross, most members did not learn."
     caption += f" {membership_caption(conditions, [measure])}"
     pieces = [

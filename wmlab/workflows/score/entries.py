@@ -9,6 +9,7 @@ import pandas as pd
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.names import Names
+from wmlab.analysis.settling import is_still_falling
 from wmlab.core.errors import UserError
 from wmlab.core.result import DIVERGED
 from wmlab.people import card
@@ -26,8 +27,6 @@ from wmlab.workflows.score.notes import (
 )
 
 LEAST_SHARE_LEARNED = 0.8  # of the members, for a model to earn anything in a task
-LEAST_FALL = 0.05  # of the loss between the last two quarters of training, for a network to be still improving
-_NEGLIGIBLE_FALL = 0.001  # of the first epoch's loss; a loss near zero can halve for ever, and change no answer
 _FAR_ERROR = 0.25  # an overall error that is off by more than this share of people's gets a remark
 STILL_IMPROVING, NOT_LEARNED = "†", "‡"  # the marks on the results of a model that is not ranked in a task
 _REWARD_IF_RIGHT = {"rlwm": 1}  # in the other tasks a right answer earns 0, and a wrong one less
@@ -185,18 +184,6 @@ class Entry:
     @property
     def _job(self) -> JobResult:
         return self.condition.jobs[0]
-
-
-def is_still_falling(losses: np.ndarray) -> bool:
-    """Say whether the mean loss in the last quarter of training lies clearly below that in the quarter before.
-
-    Training that is too short to have quarters has not been shown to settle.
-    """
-    quarter = len(losses) // 4
-    if not quarter:
-        return True
-    before, last = losses[-2 * quarter : -quarter].mean(), losses[-quarter:].mean()
-    return bool(before - last > max(LEAST_FALL * before, _NEGLIGIBLE_FALL * losses[0]))
 
 
 def _counts(effect: card.CardEffect, verdicts: pd.DataFrame) -> bool:

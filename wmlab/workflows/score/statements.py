@@ -5,10 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
+from wmlab.analysis.settling import LEAST_FALL
 from wmlab.analysis.summary import listed, number
 from wmlab.people import card
 from wmlab.store.identity import grouped
-from wmlab.workflows.score.entries import LEAST_FALL, LEAST_SHARE_LEARNED, NOT_LEARNED, STILL_IMPROVING, Entry
+from wmlab.workflows.score.entries import LEAST_SHARE_LEARNED, NOT_LEARNED, STILL_IMPROVING, Entry
 from wmlab.workflows.score.scorecard import Scorecard, Standing
 
 METHOD = (

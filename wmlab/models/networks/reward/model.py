@@ -29,7 +29,8 @@ _REWARDS_EACH_CHOICE = CardSorting | KeyLearning | DecisionTask
 _SHORT_DISCOUNT, _LONG_DISCOUNT = 0.5, 0.99
 _BYTES_PER_STRETCH_VALUE = 16  # a stretch's inputs and outputs exist in several copies
 _CARD_IS_NOT_NEEDED = (
-    "A network that learns from reward can solve this task without reading the card, as its action names a dimension."
+    "An action here names a dimension, so a network can find the rule from rewards alone and ignore the card. "
+    "Its score compares its search for the rule with the other models', and does not show that it can sort cards."
 )
 
 
