@@ -9,11 +9,11 @@ import torch
 from helpers import TINY_CARDS, TINY_RNN
 
 import wmlab
-from wmlab.core.objectives import SQUARED_ERROR
+from wmlab.core.objectives import CLASSES, SQUARED_ERROR
 from wmlab.core.population import Population
 from wmlab.core.sequences import Demonstration
 from wmlab.inspection import dynamics
-from wmlab.inspection.analyses import examine, middle_time_constant
+from wmlab.inspection.analyses import examine
 from wmlab.inspection.recurrence import recurrence_of
 from wmlab.models.networks.cells import GatedCell, RateCell
 from wmlab.models.networks.network import Network
@@ -89,14 +89,35 @@ def test_a_search_that_is_cut_short_is_marked():
     assert not dynamics.slow_points(network, starts, SHOWN.rest, iterations=2).converged.any()
 
 
-def test_an_unstable_point_keeps_the_sign_of_its_time_constant():
+def test_only_a_stable_fixed_point_has_a_time_constant():
     weights = {"input": torch.zeros(2, 2), "bias": torch.zeros(2), "recurrent": 1.15 * torch.eye(2)}
     weights |= {"readout": torch.ones(2, 1), "readout_bias": torch.zeros(1)}
     weights["input"][1] = 1e-3  # the cue nudges it, and the slow point that is found is the origin
     members = examined(Network(RateCell(1.0, "tanh", None, 0, 0), weights))["members"]
-    assert members["slow_point_time_constant"] == pytest.approx(-1 / np.log(1.15), rel=1e-3)
-    assert members["unstable_slow_points"] == 1
-    assert middle_time_constant(np.array([-7.0, 100, 200])) == pytest.approx(200)
+    assert members["unstable_fixed_points"] == 1 and "fixed_point_time_constant" not in members
+    members = examined(leaky_latch(leak_in=0.0))["members"]
+    assert members["fixed_point_time_constant"] == pytest.approx(-1 / np.log(FORGET), rel=1e-4)
+
+
+def rate_network(inputs, bias, recurrent, activation):
+    weights = {"input": inputs, "bias": bias, "recurrent": recurrent, "readout": torch.eye(2)}
+    return Network(RateCell(1.0, activation, None, 0, 0), weights | {"readout_bias": torch.zeros(2)})
+
+
+def test_a_minimum_that_is_fast_is_no_slow_point():
+    climbing = rate_network(1e-3 * torch.eye(2), torch.ones(2), 1.01 * torch.eye(2), "relu")
+    record = examined(climbing)
+    assert record["members"]["slow_searches"] == 0 and "spectra" not in record
+    assert not {"slow_point_error", "fixed_point_time_constant", "unstable_fixed_points"} & set(record["members"])
+
+
+def test_the_readout_is_scored_against_the_answer_of_each_step():
+    classes = np.random.default_rng(0).integers(2, size=(60, 5))
+    shown = Demonstration.of(wmlab.Trials(np.eye(2)[classes], classes[:, 1:]), CLASSES)
+    echo = rate_network(torch.eye(2), torch.zeros(2), torch.zeros(2, 2), "tanh")
+    rows = examine(echo, None, shown)["decoding"]
+    assert rows["is_due"].tolist() == (rows["read_out"] == 1).tolist() == [False, True, True, True, True]
+    assert rows["measure"][0] == "Accuracy"
 
 
 def test_a_loaded_member_is_a_module_that_scores_as_it_did():

@@ -6,13 +6,35 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from wmlab import UserError
-from wmlab.inspection.decoding import PENALTIES, Decodable, cross_temporal_scores, ridge
+from wmlab import Trials, UserError
+from wmlab.inspection.decoding import PENALTIES, Decodable, Label, cross_temporal_scores, ridge
+from wmlab.inspection.labels import named_label
 
 
 def scores_of(activity, label, kind=None):
-    decodable = Decodable.of(np.asarray(label), kind, 5, np.random.default_rng(0))
-    return cross_temporal_scores(activity, decodable), decodable.chance
+    decodable = Decodable.of(Label.of(np.reshape(label, (len(label), 1, -1))), kind, 5, np.random.default_rng(0))
+    return cross_temporal_scores(activity, decodable), decodable.chance.item()
+
+
+@pytest.mark.parametrize("kind", ["classes", "values"])
+def test_a_label_that_changes_is_decoded_as_it_is_at_each_step(kind):
+    rng = np.random.default_rng(0)
+    rules = rng.integers(3, size=(300, 4))
+    rules[:, 0] = 1
+    is_in_trial = np.arange(4) < rng.integers(3, 5, size=(300, 1))
+    label = named_label(Trials(np.zeros((300, 4, 1)), rules, is_in_trial, {"rule": rules}), "rule")
+    activity = np.eye(3)[rules] * is_in_trial[..., None]
+    scores = cross_temporal_scores(activity, Decodable.of(label, kind, 5, rng))
+    assert scores[1:, 1:] == pytest.approx(1, abs=1e-3)
+    assert np.isnan(scores[0]).all() and np.isnan(scores[:, 0]).all()
+    stale = cross_temporal_scores(activity[:, [0, 1, 1, 1]], Decodable.of(label, kind, 5, rng))
+    assert stale[1, 1] > 0.99 and stale[1, 2] < 0.45 and stale[2, 2] < 0.45
+
+
+def test_between_answers_a_label_is_that_of_the_next():
+    trials = Trials(np.zeros((1, 5, 1)), [[7, 0, 9, 0]], [[True, False, True, False]])
+    label = named_label(trials, "target")
+    assert label.values[label.is_known].ravel().tolist() == [7, 7, 9, 9]
 
 
 @pytest.mark.parametrize("trials", [12, 80])

@@ -13,8 +13,9 @@ from scipy import spatial
 import wmlab
 from wmlab.inspection import relabelling
 from wmlab.inspection.analyses import examine
+from wmlab.inspection.labels import declared_kind
 from wmlab.inspection.looking import members_by_condition
-from wmlab.inspection.watched_trials import answering_outputs, demonstration_for
+from wmlab.inspection.watched_trials import _parts_of_one_job, answering_outputs, demonstration_for
 from wmlab.tasks.sequences.orientations import Orientations
 
 SMALL = "task=orient_recall", "task.distractors=4", "model.hidden=8", "train.epochs=3", "protocol.test_size=20"
@@ -138,6 +139,42 @@ def test_bad_input_is_refused(gatings, call, message):
         call(gatings)
 
 
+class Angle:
+    steps, inputs, outputs, objective, chance = 2, 2, 2, "mse", 0.5
+    remembered = "angle"
+    angle_labels = ("angle",)
+
+    def sample(self, rng, count):
+        angles = rng.uniform(-np.pi, np.pi, count)
+        vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)[:, None]
+        labels = {"angle": angles, "half": np.where(angles > 0, "upper", "lower")}
+        return wmlab.Trials(vectors.repeat(2, axis=1), vectors, labels=labels)
+
+
+@pytest.mark.parametrize("task", ["continuous_report", "retro_cue", "ignore_update"])
+def test_the_colour_tasks_say_which_labels_are_angles(task):
+    parts = _parts_of_one_job([f"task={task}"], None, ())
+    for name, values in wmlab.trials(f"task={task}", count=20).labels.items():
+        assert (declared_kind(name, parts) == "angles") == (values.dtype.kind == "f")
+
+
+@pytest.mark.slow
+def test_several_tasks_keep_their_labels_and_the_first_is_followed(cli):
+    tasks = {"angle": Angle(), "sum": Orientations(updates=2, distractors=30)}
+    results = wmlab.run(
+        "seeds=1", "model.hidden=8", "train.epochs=6", "train.lr=0.01", "hydra.sweep.dir=out", task=tasks
+    )
+    trials = wmlab.trials(results, count=200)
+    assert (np.isnan(trials.labels["angle"]) == (trials.labels["task"] == "sum")).all()
+    assert wmlab.decode(results, "half", trials, steps=[1])["score"].item() > 0.9
+    as_angle, as_value = (wmlab.decode(results, "angle", steps=[1], kind=kind)["score"] for kind in (None, "values"))
+    assert as_angle.item() > 0.99 > as_value.item()
+    assert results.table("members")[["angle_learned", "sum_learned"]].values.tolist() == [[True, False]]
+    code, text = cli("inspect out --kind angles")
+    assert code == 0 and "networks that fail" not in " ".join(text.split())
+    assert set(pd.read_csv("out/inspect/figures/cross_temporal.csv")["label"]) == {"angle"}
+
+
 @pytest.mark.slow
 def test_of_several_tasks_one_is_followed_through_its_own_outputs():
     tasks = {"sum": Orientations(updates=2, distractors=1), "recall": Orientations(distractors=4)}
@@ -162,6 +199,10 @@ def test_a_network_that_learns_from_reward_is_watched_on_episodes_that_it_played
     assert wmlab.activity(results, episodes, "output")[1] == pytest.approx(outputs, abs=1e-6)
     assert wmlab.decode(results, "reward", episodes, "layer2.c", steps=[0])["chance"].tolist() == [0.5, 0.5]
     assert 0 < wmlab.similarity(results)["similarity"].item() < 1
+    by_name, by_array = (wmlab.decode(results, label, episodes) for label in ("reward", episodes.labels["reward"]))
+    assert by_name.equals(by_array)
+    with pytest.raises(wmlab.UserError, match=r'where\(model="actor_critic"\)'):
+        wmlab.trials(replace(results, jobs=[*results.jobs, *wmlab.run(*TINY_CARDS.split()).jobs]))
     assert len(wmlab.fixed_points(results, searches=1)["eigenvalues"][0]) == 2 * 2 * 8
     assert demonstration_for(members_by_condition(results)[0][0], 4).classifies
     assert wmlab.trials(*cards, count=3).inputs.shape == (3, *episodes.inputs.shape[1:])

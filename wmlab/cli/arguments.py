@@ -134,6 +134,7 @@ COMMANDS = {
             Argument("--members", type=int, default=10, help="how many of each condition (default 10)"),
             Argument("--method", choices=["cka", "procrustes", "rsa"], default="cka", help="of similarity"),
             Argument("--label", help="the label of the trials to decode across time"),
+            Argument("--kind", choices=["classes", "values", "angles"], help="what that label is, if not the default"),
         ],
     ),
 }

@@ -135,7 +135,7 @@ def inspect_command(options: Namespace) -> int:
     from wmlab.inspection.sweeps import inspect_sweep
 
     folder = SweepFolder(options.folder)
-    inspection = inspect_sweep(folder, options.members, options.method, options.label, terminal.say)
+    inspection = inspect_sweep(folder, options.members, options.method, options.label, options.kind, terminal.say)
     terminal.show_inspection(inspection.summary)
     for line in inspection.sentences:
         terminal.say(line)

@@ -270,6 +270,7 @@ class Demonstration(NamedTuple):
         answer_steps: The step at which each trial's target is due. Later steps go past the trained length.
         rest: The input at a step when nothing is happening.
         events: The names of the events in the first trial, by step.
+        due_targets: The target at each step, (trials, steps), or NaN where none is due. It may be left out.
     """
 
     inputs: np.ndarray
@@ -278,6 +279,7 @@ class Demonstration(NamedTuple):
     answer_steps: np.ndarray
     rest: np.ndarray
     events: dict[int, str]
+    due_targets: np.ndarray | None = None
 
     @classmethod
     def of(cls, trials: Trials, objective: Objective) -> "Demonstration":
@@ -291,7 +293,9 @@ class Demonstration(NamedTuple):
         last_due = trials.scored_steps - 1 - trials.mask[rows, ::-1].argmax(axis=1)  # among the scored steps
         answer_steps = steps - trials.scored_steps + last_due
         rest = inputs[np.arange(steps) <= answer_steps[:, None]].mean(axis=0)
-        return cls(inputs, trials.targets[rows, last_due, 0], objective.classifies, answer_steps, rest, events={})
+        due_targets = np.full(inputs.shape[:2], np.nan, np.float32)
+        due_targets[:, -trials.scored_steps :] = np.where(trials.mask, trials.targets[..., 0], np.nan)[rows]
+        return cls(inputs, trials.targets[rows, last_due, 0], objective.classifies, answer_steps, rest, {}, due_targets)
 
 
 @runtime_checkable

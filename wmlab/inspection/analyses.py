@@ -6,12 +6,14 @@ import numpy as np
 import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeClassifier, RidgeCV
+from sklearn.metrics import accuracy_score, r2_score
 from torch import nn
 
 from wmlab.core.description import Description, Measure
 from wmlab.core.result import Columns, Record
 from wmlab.core.sequences import Demonstration
 from wmlab.inspection import dynamics
+from wmlab.inspection.labels import next_answer_steps
 from wmlab.inspection.recording import Recorder, is_gate
 from wmlab.inspection.recurrence import DeclaredStep, Recurrence
 from wmlab.models.networks.network import Network
@@ -27,15 +29,17 @@ DESCRIPTION = Description(
         Measure("variance_in_two_components", "Share of variance in two components", "share"),
         Measure("forget_gate_of_memory_units", "Forget gate of the memory units", "share"),
         Measure(
-            "slow_point_time_constant",
-            "Slowest time constant at the slow points",
+            "fixed_point_time_constant",
+            "Slowest time constant at the stable fixed points",
             "log",
             bounds=(None, dynamics.LONGEST_TIME_CONSTANT),
         ),
         Measure("converged_searches", "Share of searches for slow points that converged", "share"),
-        Measure("unstable_slow_points", "Share of those slow points with a mode that grows", "share"),
+        Measure("slow_searches", "Share of searches that ended at a slow point", "share"),
+        Measure("fixed_searches", "Share of searches that ended at a fixed point", "share"),
+        Measure("unstable_fixed_points", "Share of those fixed points with a mode that grows", "share"),
         Measure("decodable_at_last_step", "R², or accuracy, of a decoder at the last step", bounds=(None, 1)),
-        Measure("slow_point_speed", "Speed at the slow points", "count"),
+        Measure("speed_after_search", "Speed where the searches ended", "count"),
         Measure("state_speed", "Speed of the mean state when the answer is due", "log"),
         Measure("slow_point_error", "Error of the answer at the slow points", "log"),
         Measure("shared_drift_per_step", "Drift of the answer that all trials share", "log"),
@@ -79,18 +83,12 @@ def examine(
         members_row |= _slow_point_measures(slow_points)
         members_row |= _slow_point_error(recurrence, slow_points, demonstration, answering)
         record["slow_points"] = _slow_point_rows(slow_points, components)
-        record["spectra"] = _spectrum_rows(slow_points)
+        if slow_points.slow.any():
+            record["spectra"] = _spectrum_rows(slow_points)
     if isinstance(network, Network):
         record["gates"], gate_measures = _examine_gates(network, recorder, demonstration)
         members_row |= gate_measures
     return record
-
-
-def middle_time_constant(time_constants: np.ndarray) -> float:
-    """Return the time constant of the point with the median rate of decay. It is negative for a mode that grows."""
-    if not len(time_constants):
-        return np.nan
-    return float(1 / np.quantile(1 / time_constants, 0.5, method="lower"))
 
 
 def _align_at_answer(values: np.ndarray, answer_steps: np.ndarray) -> np.ndarray:
@@ -110,14 +108,20 @@ def _memory_units(memory: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def _slow_point_measures(slow_points: dynamics.SlowPoints) -> dict[str, float]:
-    """Summarize the slow points. Time constants count only where the search converged."""
-    converged_constants = slow_points.time_constants[slow_points.converged]
-    return {
-        "slow_point_time_constant": middle_time_constant(converged_constants),
+    """Summarize the searches. Only a fixed point has a stability, and only a stable one has a time of decay."""
+    is_unstable = slow_points.unstable_modes > 0
+    is_stable_and_fixed = slow_points.fixed & ~is_unstable
+    measures = {
         "converged_searches": slow_points.converged.mean(),
-        "unstable_slow_points": (converged_constants < 0).mean() if len(converged_constants) else np.nan,
-        "slow_point_speed": np.median(slow_points.speeds),
+        "speed_after_search": np.median(slow_points.speeds),
+        "slow_searches": slow_points.slow.mean(),
+        "fixed_searches": slow_points.fixed.mean(),
     }
+    if slow_points.fixed.any():
+        measures["unstable_fixed_points"] = is_unstable[slow_points.fixed].mean()
+    if is_stable_and_fixed.any():
+        measures["fixed_point_time_constant"] = np.median(slow_points.time_constants[is_stable_and_fixed])
+    return measures
 
 
 def _slow_point_error(
@@ -127,9 +131,11 @@ def _slow_point_error(
     network = recurrence.network
     if demonstration.classifies or not (isinstance(network, Network) and isinstance(recurrence, DeclaredStep)):
         return {}
+    if not slow_points.slow.any():
+        return {}
     states = recurrence.split(torch.tensor(slow_points.states))
     answers = network.readout(network.read_out_state(states))[:, answering][:, 0].numpy()
-    return {"slow_point_error": np.abs(answers - demonstration.targets[:_SLOW_POINT_SEARCHES]).mean()}
+    return {"slow_point_error": np.abs(answers - demonstration.targets[:_SLOW_POINT_SEARCHES])[slow_points.slow].mean()}
 
 
 def _examine_gates(
@@ -181,24 +187,47 @@ def _drift_measures(outputs: np.ndarray, answer_step: int) -> dict[str, float]:
 def _decoding_rows(states: np.ndarray, outputs: np.ndarray, demonstration: Demonstration) -> Columns:
     """Return how well the target can be read at some steps, as R² or accuracy on the second half of the trials.
 
-    `decodable` uses a linear decoder that is fitted for that step on the first half. `read_out` uses the network's own
-    readout.
+    The target at a step is that of the answer which is due then, or else is next, or else was last. `decodable` uses a
+    linear decoder that is fitted for that step on the first half. `read_out` uses the network's own readout.
     """
     fit = slice(0, len(states) // 2)
     test = slice(len(states) // 2, None)
-    targets = demonstration.targets
+    targets, is_due = _aligned_targets(demonstration)
     even_steps = np.linspace(0, states.shape[1] - 1, _DECODED_STEPS).astype(int)
     steps = np.unique([*even_steps, demonstration.answer_steps.max()])
     if demonstration.classifies:
         decoder = RidgeClassifier(_CLASSIFIER_PENALTY)
-        read_out = (outputs[test][:, steps].argmax(axis=2) == targets[test, None]).mean(axis=0)
+        answers = outputs.argmax(axis=2)
+        measure, score = "Accuracy", accuracy_score
     else:
         decoder = RidgeCV(_REGRESSION_PENALTIES)
-        mse = np.square(outputs[test][:, steps, 0] - targets[test, None]).mean(axis=0)
-        read_out = 1 - mse / targets[test].var()
-    decodable = [decoder.fit(states[fit, t], targets[fit]).score(states[test, t], targets[test]) for t in steps]
-    answer_step = np.full(len(steps), demonstration.answer_steps.max())
-    return {"step": steps, "decodable": decodable, "read_out": read_out, "answer_step": answer_step}
+        answers = outputs[..., 0]
+        measure, score = "R²", r2_score
+    decodable, read_out = np.full((2, len(steps)), np.nan)
+    for row, t in enumerate(steps):
+        if np.ptp(targets[fit, t]) and np.ptp(targets[test, t]):
+            decodable[row] = decoder.fit(states[fit, t], targets[fit, t]).score(states[test, t], targets[test, t])
+            read_out[row] = score(targets[test, t], answers[test, t])
+    return {
+        "step": steps,
+        "decodable": decodable,
+        "read_out": read_out,
+        "measure": [measure] * len(steps),
+        "is_due": is_due[:, steps].any(axis=0),
+        "answer_step": np.full(len(steps), demonstration.answer_steps.max()),
+    }
+
+
+def _aligned_targets(demonstration: Demonstration) -> tuple[np.ndarray, np.ndarray]:
+    """Return the target at each step of the aligned trials, and whether it is due then. Both are (trials, steps)."""
+    answer_steps = demonstration.answer_steps
+    due_targets = demonstration.due_targets
+    if due_targets is None:
+        is_last_answer = np.arange(demonstration.inputs.shape[1]) == answer_steps[:, None]
+        due_targets = np.where(is_last_answer, demonstration.targets[:, None], np.nan)
+    is_due = _align_at_answer(np.isfinite(due_targets)[..., None], answer_steps)[..., 0]
+    aligned = _align_at_answer(due_targets[..., None], answer_steps)[..., 0]
+    return np.take_along_axis(aligned, next_answer_steps(is_due), axis=1), is_due
 
 
 def _gate_rows(activity: dict[str, np.ndarray], units: np.ndarray, demonstration: Demonstration) -> Columns:
@@ -226,6 +255,8 @@ def _slow_point_rows(slow_points: dynamics.SlowPoints, components: PCA) -> Colum
         "speed": slow_points.speeds,
         "time_constant": slow_points.time_constants,
         "converged": slow_points.converged,
+        "slow": slow_points.slow,
+        "fixed": slow_points.fixed,
     }
 
 

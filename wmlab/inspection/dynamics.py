@@ -10,6 +10,7 @@ from wmlab.inspection.recurrence import Recurrence
 
 LONGEST_TIME_CONSTANT = 10_000  # in steps
 FIXED_POINT_SPEED = 1e-9
+SLOW_POINT_SPEED = 1e-2  # at this speed, a state takes 100 steps to move by 1
 _FINAL_SPEED = 1e-12  # a search ends here, as only rounding is left
 # A search is at rest if its last iterations lowered the speed by less than this share.
 _LAST_ITERATIONS = 10
@@ -29,6 +30,16 @@ class SlowPoints(NamedTuple):
     speeds: np.ndarray  # ‖F(s) − s‖, which is zero at a fixed point
     converged: np.ndarray  # whether the search had come to rest there
     eigenvalues: np.ndarray  # of the Jacobian of F, from the largest magnitude down
+
+    @property
+    def fixed(self) -> np.ndarray:
+        """Whether each point is a fixed point."""
+        return self.speeds < FIXED_POINT_SPEED
+
+    @property
+    def slow(self) -> np.ndarray:
+        """Whether the state is slow at each point. A search may also come to rest at a minimum that is fast."""
+        return self.speeds < SLOW_POINT_SPEED
 
     @property
     def time_constants(self) -> np.ndarray:

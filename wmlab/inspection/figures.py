@@ -6,18 +6,32 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import Circle
+from matplotlib.ticker import MaxNLocator
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.figures.arrangement import coloured, labelled
-from wmlab.analysis.figures.canvas import COLOURS, GREY, ReportFigure, curve, legend, panels, plain, wrapped_panels
+from wmlab.analysis.figures.canvas import (
+    COLOURS,
+    GREY,
+    PALE,
+    REFERENCE_LINE,
+    ReportFigure,
+    curve,
+    legend,
+    panels,
+    plain,
+    wrapped_panels,
+)
 from wmlab.core.description import Measure
-from wmlab.inspection.dynamics import LONGEST_TIME_CONSTANT
+from wmlab.inspection.dynamics import LONGEST_TIME_CONSTANT, SLOW_POINT_SPEED
 
 _UNCONVERGED = "search did not converge"
 _DECODERS = {"decodable": "A decoder fitted at each step", "read_out": "The network's own readout"}
-_LIGHTEST_SHADE = 0.9  # the place in the colour map of the trial with the largest target
+_TARGET_COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0, 0.9, 256)))  # short of its palest end
 _LEAST_DRAWN_SPEED = 1e-12  # a logarithmic axis has no place for a speed of zero
 
 
@@ -33,6 +47,12 @@ def report_figures(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
     for table, draw in figures_by_table.items():
         if having_table := [condition for condition in conditions if condition.has(table)]:
             yield draw(having_table)
+
+
+def tick_whole_steps(*step_axes: Axis) -> None:
+    """Put the ticks of these axes at whole steps only."""
+    for axis in step_axes:
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
 
 
 def _gates_figure(conditions: Sequence[Condition]) -> ReportFigure:
@@ -67,6 +87,7 @@ def _draw_traces(axes: Axes, rows: pd.DataFrame, column: str) -> None:
         dashes = "-" if event.event == "cue" else ":"
         axes.axvline(event.step, color=GREY, linestyle=dashes, linewidth=1, zorder=0, label=event.event)
     axes.set(xlabel="Step", ylim=(None, None) if column == "memory" else (-0.03, 1.03))
+    tick_whole_steps(axes.xaxis)
 
 
 def _trajectories_figure(conditions: Sequence[Condition]) -> ReportFigure:
@@ -74,40 +95,44 @@ def _trajectories_figure(conditions: Sequence[Condition]) -> ReportFigure:
     drawn_rows = [(condition, _first_members_rows(condition, "trajectories")) for condition in conditions]
     figure, all_axes = wrapped_panels(len(conditions), width=4.4, height=3.8)
     for axes, (condition, rows) in zip(all_axes, drawn_rows, strict=True):
-        _draw_paths(axes, rows, _answer_step(condition))
+        shades = ScalarMappable(Normalize(rows["target"].min(), rows["target"].max()), _TARGET_COLOURS)
+        are_whole_numbers = (rows["target"] % 1 == 0).all()
+        figure.colorbar(shades, ax=axes, label="Last target", ticks=MaxNLocator(6, integer=are_whole_numbers))
+        _draw_paths(axes, rows, _answer_step(condition), shades)
         if condition.has("slow_points"):
             _draw_slow_points(axes, _first_members_rows(condition, "slow_points"))
         axes.set(xlabel="First component", ylabel="Second component")
         axes.set_title(plain(condition.name), fontsize=10)
     legend(figure)
     caption = (
-        "The joint state of the first member on its first two principal components. Lighter trials have "
-        "larger targets. Dotted lines go on past the trained length."
+        "The joint state of the first member on its first two principal components. A trial has the colour of its last "
+        "target, or of that target's first value. Dotted lines go on past the last answer."
     )
     return ReportFigure("trajectories", "State trajectories", caption, figure, labelled(drawn_rows))
 
 
 def _draw_slow_points(axes: Axes, points: pd.DataFrame) -> None:
-    """Mark where each search for a slow point ended, in grey if it had not converged."""
-    axes.plot("pc1", "pc2", "kx", data=points[points["converged"]], label="slow point")
-    if not points["converged"].all():
-        axes.plot("pc1", "pc2", "+", data=points[~points["converged"]], color=GREY, label=_UNCONVERGED)
+    """Mark where each search for a slow point ended, in grey if the state is not slow there."""
+    if points["slow"].any():
+        axes.plot("pc1", "pc2", "kx", data=points[points["slow"]], label="slow point")
+    if not points["slow"].all():
+        axes.plot("pc1", "pc2", "+", data=points[~points["slow"]], color=GREY, label="search found no slow point")
 
 
-def _draw_paths(axes: Axes, rows: pd.DataFrame, answer_step: int) -> None:
+def _draw_paths(axes: Axes, rows: pd.DataFrame, answer_step: int, shades: ScalarMappable) -> None:
     """Draw each trial's path, shaded by its target: solid up to a dot where the answer is due, and dotted after it."""
-    shade_of = Normalize(rows["target"].min(), rows["target"].max())
     for _, path in rows.groupby("trial"):
-        colour = colormaps["viridis"](_LIGHTEST_SHADE * shade_of(path["target"].iloc[0]))
+        colour = shades.to_rgba(path["target"].iloc[0])
         axes.plot("pc1", "pc2", data=path[path["step"] <= answer_step], color=colour, linewidth=1, label="")
         axes.plot("pc1", "pc2", ":", data=path[path["step"] >= answer_step], color=colour, linewidth=0.8, label="")
         axes.plot("pc1", "pc2", "o", data=path[path["step"] == answer_step], color=colour, markersize=5, label="")
-    axes.plot([], [], "o", color=GREY, markersize=5, label="answer due")  # for the legend alone
+    axes.plot([], [], "o", color=GREY, markersize=5, label="last answer")  # for the legend alone
 
 
 def _decoding_figure(conditions: Sequence[Condition]) -> ReportFigure:
     """Draw how well the target can be read at each step, by a fitted decoder and by the network's readout."""
     figure, grid = panels(1, 2, width=4.4, height=3.2, sharey=True)
+    measures = sorted({condition.table("decoding")["measure"].iloc[0] for condition in conditions})
     drawn_rows = []
     for axes, (column, title) in zip(grid.flat, _DECODERS.items(), strict=True):
         for series in coloured(conditions, list(conditions[0].labels)):
@@ -115,17 +140,31 @@ def _decoding_figure(conditions: Sequence[Condition]) -> ReportFigure:
             scores = condition.by_member("decoding", "step", column).clip(lower=-1)
             rows = curve(axes, condition.sample(Measure(column, bounds=(-1, 1)), scores), **series.style())
             drawn_rows.append((condition, rows.assign(decoder=column)))
-            axes.axvline(_answer_step(condition), color="#dddddd", linewidth=7, zorder=0, label="answer due")
-        axes.set(xlabel="Step", ylim=(-1.05, 1.05))
+            _shade_due_steps(axes, _first_members_rows(condition, "decoding"))
+        axes.set(xlabel="Step", ylim=(-1.05 if "R²" in measures else -0.05, 1.05))
+        tick_whole_steps(axes.xaxis)
         axes.set_title(title, fontsize=10)
-    grid[0, 0].set_ylabel("R², or accuracy for classes")
+    grid[0, 0].set_ylabel(" or ".join(measures))
     legend(figure)
-    caption = "On held-out trials. Means, 95% intervals and members. An R² below −1 counts as −1."
-    return ReportFigure("decoding", "Decoding the remembered value", caption, figure, labelled(drawn_rows))
+    caption = (
+        "The target of the answer that is due or comes next, on held-out trials. For a network that learned from "
+        "reward it is the action that was drawn. Means, 95% intervals and members."
+    )
+    if "R²" in measures:
+        caption += " An R² below −1 counts as −1."
+    return ReportFigure("decoding", "Decoding the answer", caption, figure, labelled(drawn_rows))
+
+
+def _shade_due_steps(axes: Axes, rows: pd.DataFrame) -> None:
+    """Shade each of the decoded steps at which an answer is due, up to halfway to its neighbours."""
+    steps = rows["step"].to_numpy()
+    edges = np.concatenate([[steps[0] - 0.5], (steps[1:] + steps[:-1]) / 2, [steps[-1] + 0.5]])
+    for place in np.flatnonzero(rows["is_due"]):
+        axes.axvspan(*edges[place : place + 2], color=PALE, linewidth=0, zorder=0, label="answer due", aa=False)
 
 
 def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
-    """Draw the time constant against the speed at the slow points of all examined members."""
+    """Draw the time constant against the speed where the searches ended, for all examined members."""
     figure, grid = panels(1, 1, width=6, height=3.4)
     axes = grid[0, 0]
     for series in coloured(conditions, list(conditions[0].labels)):
@@ -138,6 +177,7 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
             axes.plot(speeds[~converged], time_constants[~converged], "+", color=series.colour, alpha=0.6)
             axes.plot([], [], "+", color=GREY, label=_UNCONVERGED)  # for the legend alone
     axes.set(xscale="log", yscale="symlog", xlabel="Speed ‖F(s) − s‖", ylabel="Slowest time constant (steps)")
+    axes.axvline(SLOW_POINT_SPEED, label="points to the left are slow", **REFERENCE_LINE)
     axes.set_ylim(top=2 * LONGEST_TIME_CONSTANT)
     legend(figure)
     caption = (
@@ -146,7 +186,9 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
         "Time constants are capped at 10,000 steps, which a minimum that is no fixed point always reaches."
     )
     drawn_rows = [(condition, condition.table("slow_points")) for condition in conditions]
-    return ReportFigure("slow_points", "Slow points and their time constants", caption, figure, labelled(drawn_rows))
+    return ReportFigure(
+        "slow_points", "Where the searches for slow points ended", caption, figure, labelled(drawn_rows)
+    )
 
 
 def _spectra_figure(conditions: Sequence[Condition]) -> ReportFigure:
@@ -160,8 +202,8 @@ def _spectra_figure(conditions: Sequence[Condition]) -> ReportFigure:
         axes.set(xlabel="Real part", ylabel="Imaginary part", aspect="equal")
         axes.set_title(plain(series.condition.name), fontsize=10)
     caption = (
-        "Eigenvalues of the Jacobian of one step, at the slowest point that was found in each member. Modes near the "
-        "unit circle are slow, those outside it grow, and those off the real axis rotate."
+        "Eigenvalues of the Jacobian of one step, at the slowest point of each member that has a slow one. Modes near "
+        "the unit circle are slow, those outside it grow, and those off the real axis rotate."
     )
     return ReportFigure("spectra", "Spectra at the slow points", caption, figure, labelled(drawn_rows))
 

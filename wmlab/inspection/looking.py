@@ -17,15 +17,14 @@ from wmlab.core.sequences import Trials
 from wmlab.core.settings import Count, checked
 from wmlab.inspection import dynamics
 from wmlab.inspection.decoding import Decodable, LabelKind, cross_temporal_scores, evenly_spaced_steps
+from wmlab.inspection.labels import TARGET_LABEL, declared_kind, label_to_decode
 from wmlab.inspection.recording import Recorder, StateChoice
 from wmlab.inspection.recurrence import recurrence_of
 from wmlab.inspection.watched_trials import (
-    TARGET_LABEL,
     demonstration_for,
     points_up_to_answers,
     trials_of_members,
     trials_that_fit,
-    values_to_decode,
     watching_rng,
 )
 from wmlab.models.networks.threads import one_thread
@@ -98,12 +97,13 @@ def decode(
 
     Args:
         results: The results of trained networks. Members that diverged are left out.
-        label: "target", or the name of a label of the trials, or an array with a value for each of `trials`. A label
-            that changes within a trial is taken at the last answer.
+        label: "target", or the name of a label of the trials, or an array with a value for each of `trials`, or
+            for each trial and step. A label that changes within a trial is fitted and tested as it is at each step.
         trials: As for `activity`. By default each condition gets 500 of its own task.
         state: As for `activity`.
         steps: The steps to decode, counted from 0. By default they are up to 40 evenly spaced ones.
-        kind: "classes", "values" or "angles" in radians. By default texts and a few whole numbers are classes.
+        kind: "classes", "values" or "angles" in radians. By default the labels in the task's `angle_labels` are
+            angles, and texts and a few whole numbers are classes.
         folds: The number of parts for cross-validation.
         noise: Whether a cell has the noise with which it was trained. Without it, even the faintest trace is read.
 
@@ -123,9 +123,10 @@ def decode(
     tables = []
     for members in members_by_condition(results):
         watched = trials_of_members(members, _DECODED_TRIALS) if trials is None else trials_that_fit(trials, members)
-        values = _label_values(label, watched, members[0])
-        decodable = Decodable.of(values, kind, folds, watching_rng(members[0].parts))
+        parts = members[0].parts
         decoded_steps = _checked_steps(steps, watched.inputs.shape[1])
+        values = label_to_decode(label, watched, parts).at(decoded_steps)
+        decodable = Decodable.of(values, kind or declared_kind(label, parts), folds, watching_rng(parts))
         for member in _not_diverged(members):
             recorder = recorder_of(member, watched.inputs, noise)
             at_steps = np.concatenate([block[:, decoded_steps] for block in recorder.blocks_of(state)])
@@ -146,8 +147,8 @@ def fixed_points(
         searches: The number of searches in each member.
 
     Returns:
-        A row for each distinct point at which a search ended, with its `speed`, whether that makes it `fixed`, its
-        joint `state`, the Jacobian's `eigenvalues`, the count of `unstable_modes`, and the slowest `time_constant`.
+        A row for each distinct point at which a search ended, with its `speed`, whether it is `slow` or even `fixed`,
+        its joint `state`, the Jacobian's `eigenvalues`, the count of `unstable_modes`, and the slowest `time_constant`.
 
     Raises:
         UserError: If a network has no recurrent step, as a transformer has none.
@@ -193,7 +194,7 @@ def decoding_rows(at_steps: np.ndarray, steps: np.ndarray, decodable: Decodable)
         "train_step": np.repeat(steps, len(steps)),
         "test_step": np.tile(steps, len(steps)),
         "score": scores,
-        "chance": np.full(len(scores), decodable.chance),
+        "chance": np.resize(decodable.chance, len(scores)),
         "measure": [decodable.measure] * len(scores),
     }
 
@@ -206,16 +207,6 @@ def _require_room(size: int) -> None:
     """Refuse an array of activity that would take more than half of the machine's memory."""
     if size > machine.memory_bytes() / 2:
         raise UserError(f"This activity would take {size / 1e9:,.1f} GB, over half of the memory. Pass fewer trials.")
-
-
-def _label_values(label: Any, watched: Trials, member: StoredNetwork) -> np.ndarray:
-    """Return the value that each trial has of a named label, or the caller's own values if there is one for each."""
-    if isinstance(label, str):
-        return values_to_decode(watched, label, member.parts)
-    values = np.asarray(label)
-    if values.shape[:1] != (len(watched),):
-        raise UserError(f"label must have a value for each of the {len(watched)} trials, not the shape {values.shape}.")
-    return values
 
 
 def _checked_steps(steps: Any, step_count: int) -> np.ndarray:
@@ -245,7 +236,8 @@ def _point_table(searched: dynamics.SlowPoints) -> pd.DataFrame:
         "searches": searches,
         "converged": points.converged,
         "speed": points.speeds,
-        "fixed": points.speeds < dynamics.FIXED_POINT_SPEED,
+        "slow": points.slow,
+        "fixed": points.fixed,
         "unstable_modes": points.unstable_modes,
         "time_constant": points.time_constants,
         "state": list(points.states),

@@ -22,19 +22,21 @@ from wmlab.analysis.figures.canvas import (
     wrapped_panels,
 )
 from wmlab.core.description import Measure
-from wmlab.core.objectives import SeveralObjectives
 from wmlab.core.result import Columns
 from wmlab.core.sequences import Demonstrates
-from wmlab.inspection.decoding import Decodable, evenly_spaced_steps
+from wmlab.inspection.decoding import Decodable, Label, LabelKind, evenly_spaced_steps
+from wmlab.inspection.figures import tick_whole_steps
+from wmlab.inspection.labels import TARGET_LABEL, declared_kind, label_to_decode
 from wmlab.inspection.looking import FOLDS, decoding_rows, recorder_of
 from wmlab.inspection.watched_trials import (
-    TARGET_LABEL,
     demonstration_for,
-    label_by_trial,
+    followed_task_name,
+    of_first_task,
+    tasks_of,
     trials_of_members,
     watching_rng,
 )
-from wmlab.running.trained_networks import StoredNetwork, network_shape
+from wmlab.running.trained_networks import StoredNetwork
 
 _DECODED_STEPS = 20
 _MOST_STATES = 4
@@ -47,30 +49,38 @@ class RememberedLabel:
 
     name: str
     inputs: np.ndarray
+    steps: np.ndarray
     decodable: Decodable
 
     @classmethod
-    def of(cls, members: Sequence[StoredNetwork], name: str | None, count: int) -> Self:
-        """Draw `count` trials for the named label. By default it is the task's `remembered`, or else the target."""
+    def of(cls, members: Sequence[StoredNetwork], name: str | None, kind: LabelKind | None, count: int) -> Self:
+        """Draw `count` trials for the named label. By default it is the task's `remembered`, or else the target.
+
+        Of several tasks, that default and the target are the first task's.
+        """
         parts = members[0].parts
-        name = name or getattr(parts.task, "remembered", None) or TARGET_LABEL
-        has_several_tasks = isinstance(network_shape(parts).objective, SeveralObjectives)
-        if name == TARGET_LABEL and (has_several_tasks or isinstance(parts.task, Demonstrates)):
+        tasks = tasks_of(parts)
+        is_of_first_task = followed_task_name(parts) and name in (None, TARGET_LABEL)
+        name = name or getattr(tasks[0], "remembered", None) or TARGET_LABEL
+        if name == TARGET_LABEL and isinstance(parts.task, Demonstrates):
             demonstration = demonstration_for(members[0], count)
-            inputs, values = demonstration.inputs, demonstration.targets
+            inputs, label = demonstration.inputs, Label.of(demonstration.targets[:, None, None])
         else:
-            watched = trials_of_members(members, count)
-            inputs, values = watched.inputs, label_by_trial(watched, name)
-        return cls(name, inputs, Decodable.of(values, None, FOLDS, watching_rng(parts)))
+            watched = trials_of_members(members, count * len(tasks))
+            watched = of_first_task(watched, parts) if is_of_first_task else watched
+            inputs, label = watched.inputs, label_to_decode(name, watched, parts)
+        steps = evenly_spaced_steps(inputs.shape[1], _DECODED_STEPS)
+        decodable = Decodable.of(label.at(steps), kind or declared_kind(name, parts), FOLDS, watching_rng(parts))
+        return cls(name, inputs, steps, decodable)
 
     def decoded_from(self, member: StoredNetwork) -> Columns:
         """Return the member's rows of cross-temporal decoding from each of its first few states, with its noise."""
         recorder = recorder_of(member, self.inputs, noise=True)
-        steps = evenly_spaced_steps(self.inputs.shape[1], _DECODED_STEPS)
-        states = recorder.state_names()[:_MOST_STATES]
-        activity = recorder.record_each(states, steps)
+        states = sorted(recorder.state_names()[:_MOST_STATES], key=lambda name: name.rpartition(".")[0])  # by layer
+        activity = recorder.record_each(states, self.steps)
         tables = [
-            pd.DataFrame(decoding_rows(activity[state], steps, self.decodable)).assign(state=state) for state in states
+            pd.DataFrame(decoding_rows(activity[state], self.steps, self.decodable)).assign(state=state)
+            for state in states
         ]
         return dict(pd.concat(tables).assign(label=self.name).items())
 
@@ -95,7 +105,8 @@ def _states_figure(conditions: Sequence[Condition]) -> ReportFigure:
             sample = condition.sample(Measure("score", bounds=(None, 1)), scores)
             drawn = curve(axes, sample, color=colour(states.index(state), len(states)), label=plain(str(state)))
             drawn_rows.append((condition, drawn.assign(state=state)))
-        axes.axhline(table["chance"].iloc[0], label="chance", **REFERENCE_LINE)
+        axes.plot(at_same_step.groupby("step")["chance"].mean(), label="chance", **REFERENCE_LINE)
+        tick_whole_steps(axes.xaxis)
         axes.set(xlabel="Step", ylabel=plain(_score_title(table)), ylim=(-0.1, 1.05))
         axes.set_title(plain(condition.name), fontsize=10)
     legend(figure)
@@ -134,7 +145,8 @@ def _draw_scores(axes: Axes, rows: pd.DataFrame) -> QuadMesh:
     """Draw one state's scores as a heat map, from chance to 1."""
     scores = rows.pivot(index="train_step", columns="test_step", values="score")
     axes.set(xlabel="Step of testing")
-    return axes.pcolormesh(scores.columns, scores.index, scores, vmin=rows["chance"].iloc[0], vmax=1, rasterized=True)
+    tick_whole_steps(axes.xaxis, axes.yaxis)
+    return axes.pcolormesh(scores.columns, scores.index, scores, vmin=rows["chance"].min(), vmax=1, rasterized=True)
 
 
 def _score_title(table: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wmlab.analysis.conditions import Condition
-from wmlab.analysis.figures.canvas import PALE, ReportFigure, panels, plain
+from wmlab.analysis.figures.canvas import PALE, ReportFigure, legend, panels, plain
 from wmlab.analysis.phrases import p_text
 from wmlab.analysis.summary import number, with_interval
 from wmlab.inspection import relabelling
@@ -27,8 +27,6 @@ def similarity_sentences(similarities: Similarities, tests: pd.DataFrame) -> lis
         if condition.name not in set(tests["a"]) and len(places) >= relabelling.FEWEST_MEMBERS:
             within = relabelling.mean_within(similarities.matrix[np.ix_(places, places)])
             sentences.append(f"Among {len(places)} members of {condition.name}, {title} is {with_interval(*within)}.")
-        if len(places) and not condition.counts["learned"]:
-            sentences.append(f"No member of {condition.name} learned, so its figures are of networks that fail.")
     return sentences
 
 
@@ -41,6 +39,8 @@ def similarity_figure(similarities: Similarities, name: str) -> ReportFigure:
     lowest = np.nanmin(similarities.matrix, initial=0)
     image = axes.imshow(similarities.matrix, vmin=lowest, vmax=1, interpolation="nearest")
     figure.colorbar(image, ax=axes, label=title)
+    axes.plot([], [], "s", color=PALE, markersize=9, label="left out: a member with itself or its twin")
+    legend(figure)
     _mark_conditions(axes, similarities.conditions, np.bincount(similarities.condition_indices))
     caption = (
         f"{title} between the hidden units of every two members, on the same trials. Grey pairs are left out: a member "

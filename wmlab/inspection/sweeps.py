@@ -14,16 +14,16 @@ from wmlab.analysis.tables import table_of_estimates
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
-from wmlab.core.objectives import SeveralObjectives
-from wmlab.core.result import DIVERGED, Record, Result
+from wmlab.core.result import DIVERGED, OK, Record, Result
 from wmlab.inspection.analyses import DESCRIPTION, examine
 from wmlab.inspection.comparing import Similarities
+from wmlab.inspection.decoding import LabelKind
 from wmlab.inspection.figures import report_figures
 from wmlab.inspection.looking import small_matrices
 from wmlab.inspection.memory_report import RememberedLabel, memory_figures
 from wmlab.inspection.recurrence import NoRecurrentStep, recurrence_of
 from wmlab.inspection.similarity_report import similarity_figure, similarity_sentences
-from wmlab.inspection.watched_trials import answering_outputs, demonstration_for, kind_of_trials
+from wmlab.inspection.watched_trials import answering_outputs, demonstration_for, followed_task_name, kind_of_trials
 from wmlab.reporting.page import FIGURES, Page, PageSection, save_figures, write_report
 from wmlab.reporting.results import Results, read_sweeps
 from wmlab.running.trained_networks import StoredNetwork, members_of_condition, network_shape, rebuilt_parts
@@ -52,22 +52,28 @@ class _Selection(NamedTuple):
 
     condition: Condition
     members: list[StoredNetwork]
+    have_learned: bool  # the task that is followed
 
 
 def inspect_sweep(
-    folder: SweepFolder, members: int, method: str, label: str | None, say: Callable[[str], None]
+    folder: SweepFolder,
+    members: int,
+    method: str,
+    label: str | None,
+    kind: LabelKind | None,
+    say: Callable[[str], None],
 ) -> Inspection:
     """Examine up to `members` networks of each condition, and write a report into the sweep's `inspect` folder.
 
     `method` measures their similarity, and `label` is what is decoded across time, if not what the task says that they
-    remember. `say` is given a line of progress for each condition.
+    remember. `kind` is the kind of that label, if not the default. `say` is given a line for each condition.
     """
     results = read_sweeps([folder])
     if members < 1:
         raise UserError("--members must be 1 or more.")
     selections, notes = _selections(results, members)
     with small_matrices():
-        labels = [_remembered_label(selection, label, notes) for selection in selections]
+        labels = [_remembered_label(selection, label, kind, notes) for selection in selections]
         similarities = _similarities(selections, method)
         examined = []
         for selection, remembered in zip(selections, labels, strict=True):
@@ -76,6 +82,7 @@ def inspect_sweep(
 
     tests = [measured.tests() for measured in similarities]
     answer = [line for pair in zip(similarities, tests, strict=True) for line in similarity_sentences(*pair)]
+    answer += [_sentence_on_failure(selection) for selection in selections if not selection.have_learned]
     figures = [
         similarity_figure(measured, f"similarity_{index + 1}" if index else "similarity")
         for index, measured in enumerate(similarities)
@@ -84,10 +91,10 @@ def inspect_sweep(
     summary = _stacked([summarize([condition]).assign(condition=condition.name) for condition in examined])
     output = folder.path / "inspect"
     output.mkdir(exist_ok=True)
-    label_option = ["--label", label] if label else []
+    label_options = [*(["--label", label] if label else []), *(["--kind", kind] if kind else [])]
     section = PageSection(
         "Similarity, memory and dynamics",
-        command("inspect", folder.path, "--members", members, "--method", method, *label_option),
+        command("inspect", folder.path, "--members", members, "--method", method, *label_options),
         save_figures(figures, output / FIGURES),
         [table_of_estimates("Means", summary, "mean")],
         notes=notes,
@@ -105,7 +112,7 @@ def inspect_sweep(
 def _selections(results: Results, count: int) -> tuple[list[_Selection], list[str]]:
     """Return up to `count` members of each condition that has networks, and a note about each of the others.
 
-    They are the first members that learned or, if none did, the first that did not diverge.
+    They are the first members that learned the task that is followed or, if none did, the first that did not diverge.
     """
     if not 0 < len(results.conditions) <= _MOST_CONDITIONS:
         raise UserError(f"Inspect takes 1 to {_MOST_CONDITIONS} finished conditions, not {len(results.conditions)}.")
@@ -116,14 +123,30 @@ def _selections(results: Results, count: int) -> tuple[list[_Selection], list[st
             notes.append(f"{condition.name} is left out, as its model is not a network.")
             continue
         members = members_of_condition(results, condition)
-        usable = [members[index] for index in condition.included if members[index].status != DIVERGED]
+        learned = [members[index] for index in _learned_followed_task(condition, members[0])]
+        usable = learned or [member for member in members if member.status != DIVERGED]
         if usable:
-            selections.append(_Selection(condition, usable[:count]))
+            selections.append(_Selection(condition, usable[:count], have_learned=bool(learned)))
         else:
             notes.append(f"{condition.name} is left out, as every member diverged. Try a lower train.lr.")
     if not selections:
         raise UserError(f"There is nothing to look at. {' '.join(notes)}")
     return selections, notes
+
+
+def _learned_followed_task(condition: Condition, member: StoredNetwork) -> pd.Index:
+    """Return the members that learned the task or, of several tasks, the one that the figures follow."""
+    task_name = followed_task_name(member.parts)
+    if task_name is None:
+        return condition.learned
+    members = condition.members
+    return members.index[members[f"{task_name}_learned"].eq(True) & (members["status"] != DIVERGED)]
+
+
+def _sentence_on_failure(selection: _Selection) -> str:
+    """Say that none of a condition's members learned the task that the figures follow."""
+    task_name = followed_task_name(selection.members[0].parts) or "the task"
+    return f"No member of {selection.condition.name} learned {task_name}, so its figures are of networks that fail."
 
 
 def _similarities(selections: Sequence[_Selection], method: str) -> list[Similarities]:
@@ -138,12 +161,14 @@ def _similarities(selections: Sequence[_Selection], method: str) -> list[Similar
     ]
 
 
-def _remembered_label(selection: _Selection, name: str | None, notes: list[str]) -> RememberedLabel | None:
+def _remembered_label(
+    selection: _Selection, name: str | None, kind: LabelKind | None, notes: list[str]
+) -> RememberedLabel | None:
     """Return the label to decode. If that cannot be done, and the user did not name it, add the reason to `notes`."""
     try:
-        return RememberedLabel.of(selection.members, name, _trial_count(selection.members[0]))
+        return RememberedLabel.of(selection.members, name, kind, _trial_count(selection.members[0]))
     except UserError as refusal:
-        if name:
+        if name or kind:
             raise
         notes.append(f"{selection.condition.name} is not decoded across time; try wmlab.decode. {refusal}")
         return None
@@ -151,8 +176,10 @@ def _remembered_label(selection: _Selection, name: str | None, notes: list[str])
 
 def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: list[str]) -> Condition:
     """Return a condition whose tables are the inspection's. If it has no slow points, add the reason to `notes`."""
-    if isinstance(network_shape(selection.members[0].parts).objective, SeveralObjectives):
-        notes.append(f"{selection.condition.name}: targets, gates and dynamics are those of its first task.")
+    if task_name := followed_task_name(selection.members[0].parts):
+        notes.append(
+            f"{selection.condition.name}: targets, gates and dynamics are those of its first task, {task_name}."
+        )
     records: list[Record] = []
     for member in selection.members:
         demonstration = demonstration_for(member, _trial_count(member))
@@ -167,8 +194,8 @@ def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: l
             record = {**record, "cross_temporal": remembered.decoded_from(member)}
         records.append(record)
     tables = Result.of_members(range(len(records)), records).tables
-    tables["members"]["status"] = [member.status for member in selection.members]
-    description = DESCRIPTION.checked_against(tables)  # a time constant below zero has no logarithm
+    tables["members"]["status"] = [OK if selection.have_learned else member.status for member in selection.members]
+    description = DESCRIPTION.checked_against(tables)  # a speed of zero has no logarithm
     job = replace(selection.condition.jobs[0], tables=tables, description=description)
     return Condition(selection.condition.labels, [job])
 

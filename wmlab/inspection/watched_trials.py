@@ -9,19 +9,19 @@ import numpy as np
 from wmlab.config.parts import Parts, assemble
 from wmlab.config.planner import Planner
 from wmlab.core.agents import TrainedByReward
-from wmlab.core.errors import UserError, suggest
+from wmlab.core.errors import UserError
 from wmlab.core.objectives import CLASSES, SeveralObjectives
 from wmlab.core.population import Population
 from wmlab.core.result import DIVERGED
 from wmlab.core.sequences import Dataset, Demonstrates, Demonstration, Trials
 from wmlab.core.settings import Count, Natural, checked
 from wmlab.models.networks.torch_modes import torch_defaults
+from wmlab.protocols.joint_task import JointTask
 from wmlab.protocols.trial_protocol import TrialProtocol
 from wmlab.reporting.results import Results
 from wmlab.running.trained_networks import StoredNetwork, members_of_job, network_shape
 from wmlab.store.identity import canonical, grouped
-
-TARGET_LABEL = "target"  # stands for the right answer wherever a label is named
+from wmlab.tasks.sequences.multi import MultiTask
 
 
 @torch_defaults()
@@ -87,7 +87,8 @@ def draw_trials(
     if plays_its_trials(parts):
         return parts.model.played_trials(parts.task, weights, rng, count)
     if isinstance(parts.protocol, TrialProtocol):
-        return parts.protocol.mixture(parts.task).sample(rng, count)
+        mixture = parts.protocol.mixture(parts.task)
+        return mixture.labelled_sample(rng, count) if isinstance(mixture, JointTask) else mixture.sample(rng, count)
     if isinstance(parts.task, Dataset):
         _, test_examples = parts.task.load()
         return test_examples.take(rng.permutation(len(test_examples))[:count])
@@ -143,9 +144,8 @@ def demonstration_for(member: StoredNetwork, count: int) -> Demonstration:
         return Demonstration.of(draw_trials(parts, rng, count, member.weights), CLASSES)  # the targets are actions
     objective = network_shape(parts).objective
     if isinstance(objective, SeveralObjectives):
-        mixed = draw_trials(parts, rng, count * len(objective.heads))
-        of_first_task = _as_one_task(mixed[label_by_trial(mixed, TARGET_LABEL)[:, 0] == 0], objective)
-        return Demonstration.of(of_first_task, objective.heads[0].objective)
+        first_task_trials = of_first_task(draw_trials(parts, rng, count * len(objective.heads)), parts)
+        return Demonstration.of(as_one_task(first_task_trials, objective), objective.heads[0].objective)
     if isinstance(parts.protocol, TrialProtocol):
         longest = parts.protocol.mixture(parts.task).longest
         if isinstance(longest, Demonstrates):
@@ -161,12 +161,19 @@ def answering_outputs(parts: Parts) -> slice:
     return slice(-1) if plays_its_trials(parts) else slice(None)  # a player's last output is its value
 
 
-def values_to_decode(watched: Trials, name: str, parts: Parts) -> np.ndarray:
-    """Return a label or the target for each trial. Of several tasks, only the targets of one can be decoded."""
-    objective = network_shape(parts).objective
-    if name == TARGET_LABEL and isinstance(objective, SeveralObjectives):
-        watched = _as_one_task(watched, objective)
-    return label_by_trial(watched, name)
+def tasks_of(parts: Parts) -> list[Any]:
+    """Return the job's task, or each of its several tasks."""
+    return list(parts.task.parts.values()) if isinstance(parts.task, MultiTask) else [parts.task]
+
+
+def followed_task_name(parts: Parts) -> str | None:
+    """Name the one of several tasks that `wmlab inspect` follows, which is the first. A single task gives None."""
+    return parts.task.tasks[0] if isinstance(parts.task, MultiTask) else None
+
+
+def of_first_task(watched: Trials, parts: Parts) -> Trials:
+    """Return those among the trials of several tasks that are of the first."""
+    return watched[watched.labels["task"][:, 0] == followed_task_name(parts)]
 
 
 def points_up_to_answers(watched: Trials, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -181,19 +188,7 @@ def last_answer_steps(watched: Trials) -> np.ndarray:
     return watched.inputs.shape[1] - 1 - watched.mask[:, ::-1].argmax(axis=1)
 
 
-def label_by_trial(watched: Trials, name: str) -> np.ndarray:
-    """Return a label or the target, with one value for each trial: the one at its last answer."""
-    columns = {TARGET_LABEL: watched.targets, **watched.labels}
-    if name not in columns:
-        raise UserError(f"These trials have no label {name}. {suggest(name, columns)}")
-    values = columns[name]
-    if values.shape[1] == 1:
-        return values[:, 0]
-    steps_from_end = last_answer_steps(watched) - watched.inputs.shape[1]
-    return values[np.arange(len(watched)), steps_from_end]
-
-
-def _as_one_task(watched: Trials, objective: SeveralObjectives) -> Trials:
+def as_one_task(watched: Trials, objective: SeveralObjectives) -> Trials:
     """Return trials that are all of one among several tasks, with that task's own targets."""
     head_indices = np.unique(watched.targets[watched.mask][:, 0])
     if len(head_indices) != 1 or np.isnan(head_indices[0]):
@@ -234,10 +229,12 @@ def _joined_with_labels(pieces: Sequence[Trials], order: np.ndarray) -> Trials:
             placed.append(whole)
         return np.concatenate(placed)[order]
 
-    labels = {
-        name: joined([np.broadcast_to(piece.labels[name], piece.mask.shape) for piece in pieces])
-        for name in pieces[0].labels
-        if all(name in piece.labels for piece in pieces)
-    }
+    def joined_label(name: str) -> np.ndarray:
+        """Join a label, which keeps its single column if it has one value for each trial."""
+        if all(piece.labels[name].shape[1] == 1 for piece in pieces):
+            return np.concatenate([piece.labels[name] for piece in pieces])[order]
+        return joined([np.broadcast_to(piece.labels[name], piece.mask.shape) for piece in pieces])
+
+    labels = {name: joined_label(name) for name in pieces[0].labels if all(name in piece.labels for piece in pieces)}
     inputs, targets, mask = ([getattr(piece, name) for piece in pieces] for name in ("inputs", "targets", "mask"))
     return Trials(joined(inputs), joined(targets), joined(mask), labels)

@@ -64,13 +64,15 @@ class JointTask:
 
     def sample(self, rng: np.random.Generator, count: int) -> Trials:
         """Draw that many trials, each from any of the tasks, and label each with the name of its `task`."""
-        task_indices = rng.integers(len(self.tasks), size=count)
-        tasks = list(self.tasks.values())
-        trials_by_task = {
-            index: tasks[index].sample(rng, int((task_indices == index).sum())) for index in np.unique(task_indices)
-        }
-        trials = self._combined(task_indices, trials_by_task)
-        trials.labels["task"] = np.array(list(self.tasks))[task_indices, None]
+        return self._named(*self._drawn(rng, count))
+
+    def labelled_sample(self, rng: np.random.Generator, count: int) -> Trials:
+        """Draw as `sample` does, and keep the tasks' own labels. Trials of a task without a label have NaN or None."""
+        task_indices, trials_by_task = self._drawn(rng, count)
+        trials = self._named(task_indices, trials_by_task)
+        for name in dict.fromkeys(name for part in trials_by_task.values() for name in part.labels):
+            having_label = {index: part for index, part in trials_by_task.items() if name in part.labels}
+            trials.labels.setdefault(name, self._joint_label(name, task_indices, having_label))
         return trials
 
     def training_trials(self, population: Population) -> TrialSource:
@@ -104,6 +106,33 @@ class JointTask:
         """Return the networks as answerers of the task with this name."""
         index = list(self.tasks).index(name)
         return OnOneTask(networks, self, index, self._output_columns[index])
+
+    def _drawn(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, dict[int, Trials]]:
+        """Draw the index of each trial's task, and the trials of each task."""
+        task_indices = rng.integers(len(self.tasks), size=count)
+        tasks = list(self.tasks.values())
+        trials_by_task = {
+            index: tasks[index].sample(rng, int((task_indices == index).sum())) for index in np.unique(task_indices)
+        }
+        return task_indices, trials_by_task
+
+    def _named(self, task_indices: np.ndarray, trials_by_task: dict[int, Trials]) -> Trials:
+        """Combine the tasks' trials, and label each with the name of its `task`."""
+        trials = self._combined(task_indices, trials_by_task)
+        trials.labels["task"] = np.array(list(self.tasks))[task_indices, None]
+        return trials
+
+    def _joint_label(self, name: str, task_indices: np.ndarray, trials_by_task: dict[int, Trials]) -> np.ndarray:
+        """Put each task's values of a label into its rows: in one column, or at each of its scored steps."""
+        columns = [trials.labels[name] for trials in trials_by_task.values()]
+        is_numeric = all(values.dtype.kind in "biuf" for values in columns)
+        width = 1 if all(values.shape[1] == 1 for values in columns) else self.steps
+        label = np.full((len(task_indices), width), np.nan if is_numeric else None)
+        for (index, trials), values in zip(trials_by_task.items(), columns, strict=True):
+            steps = trials.inputs.shape[1]
+            places = slice(None) if values.shape[1] == 1 else slice(steps - trials.scored_steps, steps)
+            label[task_indices == index, places] = values if is_numeric else values.astype(str)
+        return label
 
     def _combined(self, task_indices: np.ndarray, trials_by_task: dict[int, Trials]) -> Trials:
         """Put each task's trials into the rows that have its index. Weigh the answers so that the tasks count alike."""

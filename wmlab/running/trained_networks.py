@@ -133,7 +133,11 @@ def trained_parts(results: Results, job: JobResult) -> Parts:
     """Build the parts with which a job's networks were trained. Raise if its members are not networks."""
     parts = rebuilt_parts(results, job)
     if not isinstance(parts.model, NetworkModel):
-        raise UserError(f"model={job.choices['model']} is not a network. Its report has its results.")
+        model = job.choices["model"]
+        others = sorted({other.choices.get("model", model) for other in results.jobs} - {model})
+        narrowing = " or ".join(f'results.where(model="{other}")' for other in others)
+        advice = f"Keep only networks, as with {narrowing}." if others else "Its report has its results."
+        raise UserError(f"model={model} is not a network. {advice}")
     return parts
 
 

@@ -116,6 +116,11 @@ class ColourReport(ColourArray):
         """Mean squared error, as the answer is two values."""
         return "mse"
 
+    @property
+    def angle_labels(self) -> list[str]:
+        """The names of the labels that are colours, and so are decoded as angles."""
+        return [f"non_target_{item}" for item in range(1, self.places)]
+
     def random_colours(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Draw an array of uniform colours for each of `count` trials."""
         return rng.uniform(-np.pi, np.pi, (count, self.set_size))

@@ -79,6 +79,11 @@ class IgnoreUpdate(ColourReport):
         """The inputs of the places, and one that marks an array as one to remember."""
         return super().inputs + 1
 
+    @property
+    def angle_labels(self) -> list[str]:
+        """The names of the labels that are colours, of the probed array and of the other."""
+        return [*super().angle_labels, *(f"irrelevant_{item}" for item in range(1, self.places + 1))]
+
     def sample(self, rng: np.random.Generator, count: int) -> Trials:
         """Draw trials, labelled with `demand`, `second_array`, and the colours that are not the answer.
 
