@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from wmlab.cli.main import main
 from wmlab.reporting.report import Report
+from wmlab.store import sources
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 for name in [name for name in os.environ if name.startswith("MLFLOW_TRACKING")]:
@@ -26,7 +28,10 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def in_a_fresh_folder(tmp_path, monkeypatch):
+    """Give each test a working directory, and take the folders that it makes importable off the path again."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setattr(sources, "_added_to_path", [*sources._added_to_path])
 
 
 @pytest.fixture

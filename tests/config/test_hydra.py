@@ -79,7 +79,7 @@ def test_an_experiments_file_takes_effect(text, typed, key, expected):
         ("train:\n  epochs: ???", "train.epochs: Missing mandatory value"),
         ("trian:\n  epochs: 5", "Did you mean train"),
         ("model:\n  hiden: 5", r"model.hiden: no such key. Did you mean hidden.*experiment/mine.yaml"),
-        ("train:\n  momentum: 0.5", r"train.momentum: would have no effect, as only rmsprop has it.*mine.yaml"),
+        ("train:\n  momentum: 0.5", r"train.momentum: would have no effect, as only rmsprop and sgd .*mine.yaml"),
         (f"{CARDS}train:\n  lr: 0.5", "train.lr: this job has no `train` settings"),
         (
             "hydra:\n  callbacks:\n    after:\n      _target_: nowhere.Hook",

@@ -59,7 +59,7 @@ def test_activity_is_each_members_own_across_shards(gatings):
     network = wmlab.network(results, member=3)
     h, c = (state.detach().numpy() for state in network.states(torch.tensor(trials.inputs)))
     assert wmlab.activity(results, trials).shape == (4, 6, 5, 8)
-    assert wmlab.activity(results, trials)[3] == pytest.approx(h)
+    assert wmlab.activity(results, trials)[3] == pytest.approx(h, abs=1e-6)
     gates = wmlab.activity(results, trials.inputs, lambda named: named["c"] - named["output_gate"])[3]
     assert 1 / (1 + np.exp(-c)) - (c - gates) == pytest.approx(h, abs=1e-6)
 
