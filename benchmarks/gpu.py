@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
-from recurrent import time_wmlab_step
+from recurrent import LONG_CASE_STEPS, time_wmlab_step
 from rivals import Case
 from timing import best_of, print_machine, seconds
 
@@ -18,7 +18,7 @@ CASES = [
     Case(steps=20, hidden=20, batch=10, updates=1000),
     Case(steps=50, hidden=50, batch=10, updates=500),
     Case(steps=50, hidden=128, batch=20, updates=200),
-    Case(steps=784, hidden=100, batch=50, updates=10),
+    Case(steps=784, hidden=100, batch=50, updates=4),
 ]
 WARM_UP_STEPS = 3
 
@@ -80,7 +80,7 @@ def main() -> None:
     for case in CASES:
         time_wmlab = partial(time_wmlab_step, case, "gating=mult", members, threads=cores)
         on_gpu, *rivals = best_of(
-            2,
+            2 if case.steps < LONG_CASE_STEPS else 1,
             partial(time_wmlab, device="cuda"),
             partial(time_steps, cudnn_step(case), case.updates),
             partial(time_steps, as_graph(cudnn_step(case)), case.updates),

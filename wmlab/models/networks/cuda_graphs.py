@@ -1,5 +1,6 @@
 """Replay a training step as a CUDA graph, which launches its hundreds of small kernels with one call."""
 
+import gc
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -10,13 +11,14 @@ from torch import Tensor
 
 Step = Callable[..., tuple[Tensor, ...]]  # A function of tensors that changes none of them.
 _GRAPHS_KEPT = 4  # A graph holds the memory of a whole step. An epoch's short last batch or a stage needs another.
+_MOST_MEMORY_SHARE = 0.15  # A larger step gains little from a graph, and several copies of its memory might not fit.
 
 
 class GraphedStep:
     """A step that is recorded once for each set of shapes, and from then on replayed.
 
     The first call with new shapes runs the step as usual. If the step waits for the GPU, as a user's loss does when
-    its answers are picked out, then it cannot be recorded, and every call runs as usual.
+    its answers are picked out, then it cannot be recorded, and every call runs as usual. So does a very large step.
     """
 
     def __init__(self, step: Step) -> None:
@@ -32,9 +34,14 @@ class GraphedStep:
         if shapes in self._recordings:
             return self._recordings[shapes].replay(arguments)
         with torch.cuda.device(arguments[0].device):
+            torch.cuda.empty_cache()
             results = self._step(*arguments)  # This also lets the libraries and the step's own caches set up.
-            self._can_record = not _waits_for_gpu(self._step, arguments)
-            if self._can_record:
+            _, total_bytes = torch.cuda.mem_get_info()
+            is_small = torch.cuda.memory_reserved() < _MOST_MEMORY_SHARE * total_bytes
+            self._can_record = is_small and not _waits_for_gpu(self._step, arguments)
+            if not self._can_record:
+                self._recordings.clear()
+            else:
                 if len(self._recordings) == _GRAPHS_KEPT:
                     del self._recordings[next(iter(self._recordings))]
                 self._recordings[shapes] = _Recording(self._step, arguments)
@@ -47,8 +54,14 @@ class _Recording:
     def __init__(self, step: Step, arguments: Sequence[Tensor]) -> None:
         self._arguments = [argument.clone() for argument in arguments]
         self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
-            self._results = step(*self._arguments)
+        was_collecting = gc.isenabled()
+        gc.disable()  # Freeing an earlier job's graph would spoil this recording.
+        try:
+            with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
+                self._results = step(*self._arguments)
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def replay(self, arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
         """Run the recorded kernels on new arguments."""
