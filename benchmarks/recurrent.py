@@ -103,7 +103,7 @@ def job_timer(
         f"train.batch_size={case.batch} train.epoch_size={case.updates * case.batch} train.epochs=1 "
         "protocol.test_size=1"
     )
-    task = Uniform(case.steps, case.inputs, case.scored)
+    task = task_class(case.steps, case.inputs, case.scored)
     plan, _ = Planner([EXAMPLES]).plan(overrides.split(), {"task": task, **cell})
     (job,) = plan.jobs
     return lambda: seconds(lambda: compute(job))
