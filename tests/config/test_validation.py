@@ -143,7 +143,7 @@ def test_the_config_reference_and_the_help_explain_every_key(cli):
         rows = [
             re.split(" {3,}", line.strip()) for line in cli(choice, "--help")[1].splitlines() if line.startswith(" ")
         ]
-        keys = {re.sub(r"(levels|train_on)\..*", r"\1", row[0]): row[2:] for row in rows if row[0] != "key"}
+        keys = {re.sub(r"(levels|train_on|curriculum)\..*", r"\1", row[0]): row[2:] for row in rows if row[0] != "key"}
         keys = {re.sub(r"^task\.\w+\.", "task.", key): meaning for key, meaning in keys.items()}  # one of several tasks
         assert len(keys) > 20
         assert [key for key, meaning in keys.items() if key not in documented or not meaning] == []
