@@ -71,3 +71,15 @@ def test_training_goes_on_through_a_sigterm_that_the_process_ignores(model):
         signal.signal(signal.SIGTERM, usual)
     assert seen
     assert_same_tables(wmlab.Results([job.with_result(result.tables, dict, description)]), wmlab.run(*sweep))
+
+
+def test_a_stop_that_a_library_turns_into_an_error_still_stops_the_sweep_and_fails_no_job(cli, monkeypatch):
+    def interrupted_import(*arguments):
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except KeyboardInterrupt:
+            raise ImportError("failed to import") from None
+
+    monkeypatch.setattr(running, "compute", interrupted_import)
+    status, printed = cli("-m task=wcst model.atrs=1,2 seeds=2 tracking=none")
+    assert status == 128 + signal.SIGTERM and "failed" not in printed

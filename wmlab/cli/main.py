@@ -8,7 +8,7 @@ from io import TextIOWrapper
 
 from wmlab.cli.arguments import COMMANDS, SWEEP, command_parser, sweep_parser
 from wmlab.core.errors import JobsFailed, UserError
-from wmlab.core.shutdown import collect_rarely, skip_final_collection
+from wmlab.core.shutdown import collect_rarely, skip_final_collection, stop_requests
 
 _FAILED = 1
 _BAD_INPUT = 2
@@ -25,9 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
         collect_rarely()
         skip_final_collection()
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _stop)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # so that no name ends a sweep in an ASCII locale
-    signal.signal(signal.SIGTERM, _raise_terminated)
+    signal.signal(signal.SIGTERM, _stop)
     try:
         return _run_command(list(arguments) or ["--help"])
     except (UserError, OSError) as error:
@@ -37,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _KILLED_BY_SIGNAL + signal.SIGTERM
     except KeyboardInterrupt:
         return _KILLED_BY_SIGNAL + signal.SIGINT
+    finally:
+        stop_requests.clear()
 
 
 def _run_command(words: list[str]) -> int:
@@ -58,5 +62,7 @@ def _run_command(words: list[str]) -> int:
     return getattr(module, f"{name}_command")(options)
 
 
-def _raise_terminated(*_: object) -> None:
-    raise Terminated
+def _stop(signal_number: int, _: object) -> None:
+    """Unwind the program, and note the request in case a library swallows the exception."""
+    stop_requests.append(Terminated() if signal_number == signal.SIGTERM else KeyboardInterrupt())
+    raise stop_requests[-1]

@@ -1,4 +1,4 @@
-"""When garbage is collected: rarely in a process that wmlab started, but always after much memory was used."""
+"""How a process stops when it is asked to, and when it collects garbage."""
 
 import atexit
 import gc
@@ -8,6 +8,16 @@ _NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # in place of Python's 700 or 2,000
 _BYTES_BETWEEN_COLLECTIONS = 2**28
 
 _bytes_since_collection = 0.0
+stop_requests: list[KeyboardInterrupt] = []  # what signal handlers have raised during the present command
+
+
+def raise_if_asked_to_stop() -> None:
+    """Raise again what a signal handler has raised, if anything.
+
+    A compiled library that is interrupted as it is imported reports an ImportError instead, which is no fault of a job.
+    """
+    if stop_requests:
+        raise stop_requests[0]
 
 
 def collect_rarely() -> None:

@@ -23,7 +23,7 @@ from wmlab.core.files import read_json, write_atomically, write_json
 from wmlab.core.live_curves import LiveCurves
 from wmlab.core.population import Population
 from wmlab.core.result import Result
-from wmlab.core.shutdown import collect_after_use, collect_rarely, skip_final_collection
+from wmlab.core.shutdown import collect_after_use, collect_rarely, raise_if_asked_to_stop, skip_final_collection
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.protocols.people import People
 from wmlab.running.people_trials import read_trials
@@ -147,6 +147,7 @@ def execute(
             _log(files, "saving")
             publish(job, files, result, description, began)
         except Exception as error:
+            raise_if_asked_to_stop()
             _record_failure(files, error)
             if files.state != "failed":
                 raise
