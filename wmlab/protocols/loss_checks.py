@@ -11,7 +11,7 @@ from wmlab.core.sequences import Trials
 from wmlab.protocols.repeatability import rehearsal_rng
 
 _CHECKED_ANSWERS = 2000
-_ENOUGH_ANSWERS = 200  # with fewer, `chance` is not judged
+ENOUGH_ANSWERS = 200  # with fewer, `chance` is not judged
 _UNTRAINED_OUTPUT_SD = 0.5
 _LARGEST_SHIFT = 0.25  # of chance's MSE, by which the outputs that a loss likes best may miss their targets
 _CHANCE_TOLERANCE = 0.25  # in standard deviations of the loss of a single answer
@@ -32,7 +32,7 @@ def require_sound_loss(tasks: Sequence[Any], trials: Trials) -> None:
     _require_same_at_all_levels(tasks, outputs, targets)
     if isinstance(objective, SquaredError):
         _require_outputs_to_be_answers(task, objective, targets)
-    if isinstance(objective, LossAlone) and len(tasks) == 1 and len(targets) >= _ENOUGH_ANSWERS:
+    if isinstance(objective, LossAlone) and len(tasks) == 1 and len(targets) >= ENOUGH_ANSWERS:
         _require_chance_of_loss(task, objective, targets)
 
 

@@ -22,7 +22,7 @@ from wmlab.core.sequences import (
     verified_sample,
 )
 from wmlab.protocols.levels import Mixture
-from wmlab.protocols.loss_checks import require_sound_loss
+from wmlab.protocols.loss_checks import ENOUGH_ANSWERS, require_sound_loss
 from wmlab.protocols.repeatability import sample_size
 from wmlab.protocols.test_set import Tables, TestSet
 
@@ -30,7 +30,6 @@ MOST_TRIAL_VALUES = 10**7  # steps × inputs
 _TRIALS_OF_USERS_TASK = 2000
 _TRIALS_OF_BUILT_IN_TASK = 20  # fewer, as its `chance` and its scoring are not checked
 _SCORED_TRIALS = 100
-_ENOUGH_ANSWERS = 200  # with fewer, `chance` is not judged
 _GROSS_ERROR = 4  # if `chance` is off by this factor, a constant answer would count as learned
 
 
@@ -68,7 +67,7 @@ def require_sound_task(mixture: Mixture) -> tuple[float, int]:
     count = sample_size(mixture, wanted_trials, MOST_TRIAL_VALUES)
     trials = mixture.sample(np.random.default_rng(0), count)
     require_sound_loss(mixture.tasks, trials)
-    if is_users_task and count >= _ENOUGH_ANSWERS:
+    if is_users_task and count >= ENOUGH_ANSWERS:
         _require_plausible_chance(mixture, trials)
     if is_users_task and isinstance(task, ScoresItsAnswers | Tabulates):
         score_random_answers(trials[:_SCORED_TRIALS], mixture, task)
@@ -105,7 +104,7 @@ def _require_plausible_chance(mixture: Mixture, trials: Trials) -> None:
         )
     if not trials.loss_weights().any():
         raise SettingError("task", f"in {task_name}, `weights` is 0 for every answer, so nothing would be learned.")
-    if trials.mask.sum() < _ENOUGH_ANSWERS or isinstance(mixture.objective, LossAlone):
+    if trials.mask.sum() < ENOUGH_ANSWERS or isinstance(mixture.objective, LossAlone):
         return
     measured_score = best_constant_score(trials, mixture)
     stated_score = mixture.chance

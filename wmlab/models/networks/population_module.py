@@ -46,7 +46,7 @@ class PopulationModule(lightning.LightningModule):
         values_per_batch = batch_size * data.shape.steps * data.shape.inputs
         self.block_size = batch_size * max(1, _BLOCK_VALUES // values_per_batch)
         self.epoch_size = self.config.sequences_per_epoch(data.shape)
-        self.batches_per_epoch = math.ceil(self.epoch_size / batch_size)
+        self.batches_per_epoch = self.config.batches_per_epoch(data.shape)
         acts_between_epochs = self.config.validation_trial_count(data) or data.keeps_weights
         can_merge_epochs = not acts_between_epochs and self.epoch_size % batch_size == 0
         self.epochs_at_once = max(1, self.block_size // self.epoch_size) if can_merge_epochs else 1
@@ -82,7 +82,7 @@ class PopulationModule(lightning.LightningModule):
 
         steps_taken = schedule.epoch * self.batches_per_epoch + start // self.config.batch_size
         steps = steps_taken + np.arange(math.ceil(trial_count / self.config.batch_size))
-        rates = np.outer(schedule.lr, self.config.rate_shares(steps, self.config.epochs * self.batches_per_epoch))
+        rates = np.outer(schedule.lr, self.config.rate_shares(steps, self.config.total_steps(self.data.shape)))
         for _, rows in schedule.rows_by_stage(self.data):
             losses = self.engine.learn(rows, trials_of_row, rates, steps_taken)
             self.loss_sums[:, :epochs] += losses.double().view(len(members), epochs, -1).sum(dim=2)

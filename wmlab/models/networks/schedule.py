@@ -134,7 +134,7 @@ class Schedule:
         """Return each member's columns of the `learning` table, without the curves that were not measured."""
         unmeasured = _unmeasured_curves(config, data)
         batches = config.batches_per_epoch(data.shape)
-        rate_shares = config.rate_shares(batches * np.arange(1, self.epoch + 1) - 1, batches * config.epochs)
+        rate_shares = config.rate_shares(batches * np.arange(1, self.epoch + 1) - 1, config.total_steps(data.shape))
         member_curves = []
         for row, epochs in enumerate(self.epochs_trained):
             columns = {"epoch": np.arange(1, epochs + 1)}

@@ -53,7 +53,7 @@ class TrainingConfig(Settings):
 
     def require_to_suit(self, shape: Shape) -> None:
         """Refuse a warm-up that would never end on trials of this shape, or a loss that could never be reached."""
-        total_steps = self.epochs * self.batches_per_epoch(shape)
+        total_steps = self.total_steps(shape)
         if self.warmup >= total_steps:
             raise SettingError(
                 "train.warmup",
@@ -98,6 +98,10 @@ class TrainingConfig(Settings):
     def batches_per_epoch(self, shape: Shape) -> int:
         """Return the number of optimiser steps in an epoch, whose last batch may be short."""
         return math.ceil(self.sequences_per_epoch(shape) / self.batch_size)
+
+    def total_steps(self, shape: Shape) -> int:
+        """Return the number of optimiser steps that a member takes if it trains for all its epochs."""
+        return self.epochs * self.batches_per_epoch(shape)
 
     @property
     def needs_validation(self) -> bool:

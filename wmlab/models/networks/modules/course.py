@@ -67,7 +67,7 @@ class Course:
     @property
     def total_steps(self) -> int:
         """The number of the optimiser's steps in all epochs."""
-        return self.config.epochs * self._steps_per_epoch
+        return self.config.total_steps(self.data.shape)
 
     @property
     def steps_taken(self) -> int:

@@ -3,7 +3,6 @@
 This file is imported whatever the model, so it imports torch only inside its methods.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -100,7 +99,7 @@ class ModuleModel(Settings):
         batch_size = min(train.batch_size, epoch_size)
         if updates is None:
             train.require_to_suit(shape)
-            updates = train.epochs * math.ceil(epoch_size / batch_size)
+            updates = train.total_steps(shape)
         training_flops = updates * (_OVERHEAD_FLOPS + 12 * weight_count * batch_size * shape.steps)
         test_flops = 10 * weight_count * tested_steps
         activity_bytes = 400 * weight_count**0.5 * batch_size * shape.steps

@@ -23,6 +23,7 @@ class BatchTrainer:
         self._learner = learner
         self._steps = shape.steps
         self._updates_per_epoch = config.batches_per_epoch(shape)
+        self._total_updates = config.total_steps(shape)
         self._player = BatchPlayer(learner.engine, config.batch_size, action_rng)
         self._returns_so_far = np.zeros(config.batch_size)
 
@@ -36,7 +37,7 @@ class BatchTrainer:
         total_reward = 0.0
         returns: list[float] = []
         updates = self._learner.updates + np.arange(self._updates_per_epoch)
-        for rate_share in config.rate_shares(updates, config.epochs * self._updates_per_epoch):
+        for rate_share in config.rate_shares(updates, self._total_updates):
             episodes = batch.restart()
             stretch = self._player.play(episodes, self._steps, self._learner.stream)
             self._learner.learn(stretch, config.lr * float(rate_share))
