@@ -3,7 +3,7 @@
 defaults:
   - override /task: orient_recall
 
-seed: 4001
+seed: 9001
 seeds: 30
 train:
   epochs: 3000

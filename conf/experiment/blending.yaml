@@ -3,7 +3,7 @@
 defaults:
   - override /task: continuous_report
 
-seed: 6002
+seed: 9001
 train:
   epochs: 1000
   epoch_size: 250

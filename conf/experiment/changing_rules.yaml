@@ -3,7 +3,7 @@
 defaults:
   - override /task: wcst
 
-seed: 5001
+seed: 9001
 task:
   block: 30
   schedule: [2, 3, 4, 2]

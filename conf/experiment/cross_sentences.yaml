@@ -7,7 +7,7 @@ about:
   title: "Recurrent networks beside stripe gating"
   order: 12
   quick: [seed=0, seeds=4]
-seed: 2027
+seed: 9001
 seeds: 30
 
 hydra:

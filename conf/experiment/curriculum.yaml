@@ -3,7 +3,7 @@
 defaults:
   - override /task: orient_recall
 
-seed: 8001
+seed: 9001
 seeds: 20
 task:
   cue: first

@@ -4,7 +4,7 @@ defaults:
   - override /task: one_two_ax
   - override /model: ig
 
-seed: 5000
+seed: 9000
 seeds: 20
 protocol:
   test_size: 100

@@ -3,7 +3,7 @@
 defaults:
   - override /task: orient_recall
 
-seed: 8201
+seed: 9001
 seeds: 30
 protocol:
   distractors: []

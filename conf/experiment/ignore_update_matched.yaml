@@ -6,7 +6,7 @@
 defaults:
   - override /task: ignore_update
 
-seed: 7001
+seed: 9001
 seeds: 30
 train:
   epochs: 1000

@@ -7,7 +7,7 @@ about:
   title: "Which of the cell's three differences matters"
   order: 6
   quick: [seed=0, seeds=6, train.epochs=400, gating.init=hidden]
-seed: 2027
+seed: 9001
 seeds: 30
 train:
   stop_below: 0.003

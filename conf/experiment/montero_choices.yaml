@@ -9,7 +9,7 @@ about:
   quick: [seed=0, seeds=6, train.epochs=400, train.optimizer=adam, train.stop_below=0.003]
   # With momentum 0.9, RMSprop's steps are ten times its rate, so these two are equally large.
   rates: {adam: 0.01, rmsprop: 0.001}
-seed: 3001
+seed: 9001
 seeds: 30
 train:
   optimizer: adam

@@ -6,7 +6,7 @@ defaults:
 about:
   title: "The cell's three differences, crossed"
   order: 6
-seed: 2027
+seed: 9001
 seeds: 30
 train:
   stop_below: 0.003

@@ -7,7 +7,7 @@ about:
   title: "Montero fig. 2: recall"
   order: 1
   quick: [seed=0, seeds=10]
-seed: 2027
+seed: 9001
 seeds: 30
 
 hydra:

@@ -7,7 +7,7 @@ about:
   title: "Montero fig. 3: addition"
   order: 2
   quick: [seed=0, seeds=4, train.epochs=80, protocol.test_size=500]
-seed: 2027
+seed: 9001
 seeds: 30
 
 hydra:

@@ -7,7 +7,7 @@ about:
   title: "Montero fig. 4: sequential MNIST, one pass over the data"
   order: 4
   only_when_named: true
-seed: 2027
+seed: 9001
 seeds: 4
 train:
   epochs: 10

@@ -6,7 +6,7 @@ defaults:
 about:
   title: "Addition, trained on one length or on a mixture"
   order: 3
-seed: 3001
+seed: 9001
 seeds: 30
 train:
   epochs: 400

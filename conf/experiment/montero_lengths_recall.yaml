@@ -7,7 +7,7 @@ about:
   title: "Recall, trained on one length or on a mixture"
   order: 3
   quick: [seed=0, seeds=6]
-seed: 3001
+seed: 9001
 seeds: 30
 train:
   epochs: 3000

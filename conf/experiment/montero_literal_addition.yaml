@@ -6,7 +6,7 @@ defaults:
 about:
   title: "Addition with the paper's stated settings"
   order: 3
-seed: 2027
+seed: 9001
 seeds: 30
 train:
   epochs: 1000

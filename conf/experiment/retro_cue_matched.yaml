@@ -3,7 +3,7 @@
 defaults:
   - override /task: retro_cue
 
-seed: 7001
+seed: 9001
 train:
   epochs: 1000
   epoch_size: 250

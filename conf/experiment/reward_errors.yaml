@@ -3,7 +3,7 @@
 defaults:
   - override /task: rlwm
 
-seed: 7301
+seed: 9001
 seeds: 30
 protocol:
   episodes: 500

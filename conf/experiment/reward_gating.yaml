@@ -3,7 +3,7 @@
 defaults:
   - override /task: wcst
 
-seed: 7301
+seed: 9001
 seeds: 30
 task:
   block: 30

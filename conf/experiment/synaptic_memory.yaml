@@ -3,7 +3,7 @@
 defaults:
   - override /task: delayed_match
 
-seed: 8101
+seed: 9001
 model:
   noise: 0.3  # in steps of 25 ms, this makes the rates vary as much as the default does in steps of 10 ms
 

@@ -7,7 +7,7 @@ about:
   title: "Thesis fig. 3: generalization"
   order: 7
   quick: [seed=0, seeds=30]
-seed: 2027
+seed: 9001
 seeds: 100
 
 hydra:

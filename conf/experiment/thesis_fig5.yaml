@@ -7,7 +7,7 @@ about:
   title: "Thesis fig. 5: errors by round"
   order: 8
   quick: [seed=0, seeds=100]
-seed: 2027
+seed: 9001
 seeds: 1000
 
 hydra:

@@ -7,7 +7,7 @@ about:
   title: "Thesis fig. 6: ATR values"
   order: 9
   quick: [seed=0, seeds=30]
-seed: 2027
+seed: 9001
 seeds: 100
 protocol:
   rounds: null

@@ -7,7 +7,7 @@ about:
   title: "Thesis fig. 7: feature values"
   order: 10
   quick: [seed=0, seeds=50]
-seed: 2027
+seed: 9001
 seeds: 100
 protocol:
   rounds: null

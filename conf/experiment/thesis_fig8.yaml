@@ -7,7 +7,7 @@ about:
   title: "Thesis fig. 8: dynamic n-task learning"
   order: 11
   quick: [seed=0, seeds=50]
-seed: 2027
+seed: 9001
 seeds: 100
 protocol:
   rounds: null

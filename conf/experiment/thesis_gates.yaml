@@ -8,7 +8,7 @@ about:
   title: "The thesis's conjecture: gates that see memory"
   order: 11.5
   quick: [seed=0, seeds=6]
-seed: 5001
+seed: 9001
 seeds: 50
 protocol:
   test_size: 300
