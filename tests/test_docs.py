@@ -9,7 +9,7 @@ from helpers import ROOT, write_lab
 import wmlab
 
 PUBLIC = [name for name in dir(wmlab) if name != "testing"]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def test_the_api_page_covers_every_public_name():
