@@ -20,7 +20,7 @@ def test_a_sweep_from_command_to_report(cli):
     assert status == 0
     assert str(Path("out/report.html").absolute()) in output
     assert "0/3" in output
-    assert re.search(r"Time estimate: \d+ s to \d+ s.*\[1/2\].*? at \d+ s; at this pace, \d+ s to go", output, re.S)
+    assert re.search(r"Time estimate: under a minute.*\[1/2\].*? at \d+ s; at this pace, \d+ s to go", output, re.S)
     assert yaml.safe_load(Path("out/1/config.yaml").read_text())["train"]["optimizer"] == "adam"
     provenance = json.loads(Path("out/1/provenance.json").read_text())
     assert provenance["format_version"] == 3

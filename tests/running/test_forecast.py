@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from wmlab.cli import times
 from wmlab.cli.forecast import Forecast
 from wmlab.config.planner import Planner
 from wmlab.core.shares import expected_share
@@ -90,3 +91,23 @@ def test_workers_share_the_jobs_and_a_resumed_job_is_judged_by_what_it_has_done_
     resumed.progress(jobs[0], 0.8, 0, is_resumed=True)
     resumed.progress(jobs[0], 0.81, 10)
     assert resumed.seconds_to_go(10) == pytest.approx(190)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [
+        (12, "under a minute"),
+        (70, "about a minute"),
+        (260, "about 5 minutes"),
+        (8300, "about 2 hours"),
+        (2e6, "about 20 days"),
+    ],
+)
+def test_an_estimate_before_a_run_is_a_round_time(seconds, text):
+    assert times.rough_duration(seconds) == text
+
+
+def test_an_estimate_says_that_it_assumes_full_training_only_where_members_may_stop(monkeypatch):
+    monkeypatch.setattr(times, "_seconds_of_work", lambda job: 7200)
+    assert times.estimate([replace(any_job(), least_share=1)]) == "Time estimate: about 2 hours on this machine."
+    assert "about 2 hours on this machine if no member stops" in times.estimate([replace(any_job(), least_share=0.01)])

@@ -74,7 +74,8 @@ def test_an_interval_frees_a_parameter_and_a_value_fixes_it(people, model):
 @pytest.mark.slow
 def test_the_true_model_wins_and_its_simulations_follow_the_data():
     results = fit(read(trials_of(holding(*np.linspace(1.5, 3.5, 8)), repeats=50)), model=[Flat(), Limited()])
-    assert results.answer().startswith("Limited wins on held-out log-likelihood. It is ahead of Flat by")
+    assert results.answer().startswith("Of the 2 models, Limited is the best account of the responses of the 8 people.")
+    assert re.search(r"It leads Flat by \S+ per person in held-out log-likelihood \(95% interval", results.answer())
     assert results.workflow_table("comparison")["verdict"].tolist() == ["leads", "worse", "worse"]
     assert results.contrasts()[["metric", "better", "paired"]].values.tolist() == [["held_out", "Limited", True]]
     means = results.table("checks").groupby(["model", "set_size"])[["observed", "simulated"]].mean()
@@ -84,9 +85,9 @@ def test_the_true_model_wins_and_its_simulations_follow_the_data():
 
 def test_the_same_model_in_another_form_is_not_told_apart_nor_is_a_guesser():
     answer = fit(read(trials_of(steady(*[0.5] * 6))), "fit.simulations=0", model=[Flat(), FlatInOdds()]).answer()
-    assert answer.startswith("There is no clear winner on held-out log-likelihood")
-    assert "a tie for 6 of 6 people" in answer
-    assert "is not clearly better than a guesser" in answer
+    assert answer.startswith("No model is clearly the best account of the responses of the 6 people")
+    assert "For every person, the best models tie." in answer
+    assert re.search(r"Compared with random guessing, \w+ is not clearly better", answer)
     assert "disagree" not in answer
 
 
@@ -100,11 +101,11 @@ def test_parameters_are_contrasted_between_groups_and_between_conditions():
     people = read(pd.concat(cells), by="cue", between="group")
     results = fit(people, "fit.by.k=null,cue", "fit.folds=3", "fit.simulations=0", model=Limited())
     answer = results.answer()
-    assert answer.startswith("Limited (k by cue) wins")
+    assert answer.startswith("Of the 2 models, Limited (k by cue) is the best account")
     fits = results.where({"fit.by.k": "cue"}).table("fits").groupby("group")
     assert fits["k[cue=yes]"].mean().tolist() == pytest.approx([2.5, 6], abs=0.7)
     assert fits["free_parameters"].max().tolist() == [2, 2]
-    assert re.search(r"In Limited \(k by cue\): .*cue.* is clear", answer)
+    assert re.search(r"On the parameters of Limited \(k by cue\): .*cue.* is clear", answer)
     assert re.search(r"group=old and group=young clearly differ in k\[cue=no\] \(0\.\d+ against [23]", answer)
     between_groups = results.contrasts().query("key == 'group'")
     assert between_groups[["metric", "finding", "paired"]].drop_duplicates().values.tolist() == [
@@ -116,7 +117,7 @@ def test_parameters_are_contrasted_between_groups_and_between_conditions():
 
 def test_a_person_whose_fit_failed_is_named_and_left_out_for_all_models(people):
     results = fit(people, *QUICK, model=[Flat(), Fussy("p1")])
-    assert "Left out for all models, as a fit is lacking: id p1. Fussy failed for id p1: The likel" in results.answer()
+    assert re.search(r"1 person is left out .*: id p1. The fit of Fussy failed for id p1: The likel", results.answer())
     fits = results.table("fits").set_index(["model", "id"])
     assert fits["aic"].isna().tolist() == [False, False, False, False, True, False]
     comparison = results.workflow_table("comparison").set_index("model")
@@ -127,7 +128,7 @@ def test_a_person_whose_fit_failed_is_named_and_left_out_for_all_models(people):
 def test_groups_that_are_alike_do_not_differ():
     trials = trials_of(steady(0.6, 0.8, 0.6, 0.8, 0.7, 0.7))
     answer = fit(read(trials.assign(group=trials["id"] < "p3"), between="group"), *QUICK, model=Flat()).answer()
-    assert re.search(r"In Flat: group=\w+ and group=\w+ do not clearly differ in p\.", answer)
+    assert re.search(r"parameters of Flat: The groups group=\w+ and group=\w+ do not clearly differ in p\.", answer)
 
 
 def test_people_at_a_bound_are_counted_and_kept():
@@ -136,7 +137,7 @@ def test_people_at_a_bound_are_counted_and_kept():
     assert results.workflow_table("parameters")[["n", "at_lower_bound", "at_upper_bound"]].values.tolist() == [
         [4, 0, 0.5]
     ]
-    assert "they are kept in: p is 0.99 for 50%." in results.answer()
+    assert "p is at its upper bound of 0.99 for 50% of the people. Those people are included" in results.answer()
 
 
 def test_the_answer_says_when_criteria_or_starts_disagree(people):
@@ -151,11 +152,12 @@ def test_the_answer_says_when_criteria_or_starts_disagree(people):
 
     agreeing = {"held_out": ([-5, -6, -7], -10), "aic": (1, 2), "bic": (1, 2), "starts_disagree": (False, False)}
     assert "disagree" not in answer_with(**agreeing)
-    assert "The criteria disagree: BIC puts Limited ahead of Flat by 3" in answer_with(**agreeing | {"bic": (5, 2)})
+    dissent = answer_with(**agreeing | {"bic": (5, 2)})
+    assert "which model is best. By BIC, Limited is better than Flat, with a lead per person of 3" in dissent
     surer = answer_with(**agreeing | {"held_out": ([-9.96, -9.97, -9.98], -10)})
-    assert re.match(r"There is no clear winner .*\n.*\n.* whether there is a winner: on AIC Flat wins by 1", surer)
+    assert re.match(r"No model is clearly the best .*\n.* disagree .* By AIC, Flat is clearly the best, .* of 1", surer)
     flagged = answer_with(**agreeing | {"starts_disagree": (False, [False, True, False])})
-    assert "In 1 of 6 fits the starts disagree, so a better optimum may have been missed: Limited for id p1." in flagged
+    assert re.search(r"In 1 of the 6 fits, .* may have missed a better one: Limited for id p1\.", flagged)
 
 
 def test_a_persons_fit_is_the_same_alone_in_a_shard_and_after_a_move_and_a_resume(people):
@@ -299,8 +301,8 @@ def test_models_that_tie_fit_equally_well_and_each_gap_names_its_criterion():
     people = read(trials.assign(group=np.where(trials["id"] < "p3", "a", "b")), between="group")
     answer = fit(people, *QUICK, model=[Flat(), FlatInOdds()]).answer()
     assert answer.count("fit equally well") == 3
-    assert "It is ahead" not in answer
-    assert re.search(r"ahead of a guesser by \S+ per person in AIC", answer)
+    assert "It leads" not in answer
+    assert re.search(r"random guessing, \w+ is better by \S+ per person in AIC", answer)
 
 
 def test_models_that_differ_only_in_a_free_parameter_are_refused(people):

@@ -1,6 +1,7 @@
 """`wmlab fit` and `wmlab recover` from end to end, with their reports."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def test_a_users_models_are_fitted_on_a_launcher_mirrored_without_trials_and_rec
     status, output = cli("fit people -cd lab model=flat,limited launcher=joblib shards=2 -o fit")
     assert status == 0, output
     answer = Path("fit/answer.txt").read_text()
-    assert answer.startswith("limited wins on held-out log-likelihood")
+    assert answer.startswith("Of the 2 models, limited is the best account")
     assert answer.splitlines()[0] in output
     assert answer.splitlines()[0] in Path("fit/report.html").read_text()
     assert {path.stem for path in Path("fit/figures").iterdir()} == {"comparison", "checks", "parameters"}
@@ -44,7 +45,7 @@ def test_a_users_models_are_fitted_on_a_launcher_mirrored_without_trials_and_rec
     shutil.rmtree("people")
     status, output = cli("recover fit fit.folds=0 tracking=none -o again")
     assert status == 0, output
-    assert "The models can be told apart" in output
+    assert "these trials can tell the models apart" in output
     assert {path.stem for path in Path("again/figures").iterdir()} == {"confusion", "recovery", "recovery_2"}
     assert cli("extend fit seeds=9")[0] == 2
 
@@ -59,10 +60,10 @@ def test_fits_that_ran_apart_are_compared_on_held_out_trials_only_if_they_share_
     write_lab()
     for folder, overrides in {"a": "model=flat", "b": "model=limited", "c": "model=limited seed=1"}.items():
         fit(people, "fit.simulations=0", *overrides.split(), config_dir="lab", output=folder)
-    assert wmlab.load("a", "b").answer().startswith("limited wins on held-out log-likelihood. It is ahead of flat by")
+    assert re.search(r"It leads flat by \S+ per person in held-out log-likelihood", wmlab.load("a", "b").answer())
     answer = wmlab.load("a", "c").answer()
-    assert answer.startswith("limited wins on AIC")
-    assert "do not share their folds" in answer
+    assert re.search(r"limited is the best account .* per person in AIC", answer)
+    assert "not cross-validated on the same folds" in answer
 
 
 def learning_trials(people, blocks):
@@ -127,4 +128,4 @@ def test_a_plain_agent_and_a_built_in_model_share_folds_of_whole_blocks():
 def test_variable_precision_wins_for_oberauer_and_lin(without_reports):
     people = wmlab.people(Path(os.environ["WMLAB_PEOPLE"], "mixtur/oberauer_2017.csv"), unit="degrees")
     results = fit(people, "model=slots,variable_precision", "fit.folds=2", "fit.simulations=0")
-    assert results.answer().startswith("variable_precision wins")
+    assert results.answer().startswith("Of the 2 models, variable_precision is the best account")

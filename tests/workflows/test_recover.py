@@ -14,7 +14,7 @@ QUICK = "fit.folds=0", "fit.simulations=0"
 def test_models_and_parameters_that_can_be_told_apart_are_recovered():
     fits = fit(read(trials_of(holding(*np.linspace(0.8, 4, 8)), repeats=150)), *QUICK, model=[Flat(), Limited()])
     results = recover(fits)
-    assert results.answer().startswith("The models can be told apart: over 8 simulated people")
+    assert results.answer().startswith("With 8 simulated people from each model, these trials can tell the models")
     assert "cannot" not in results.answer()
     confusion = results.workflow_table("confusion").set_index(["simulated_from", "fitted"])
     assert confusion["verdict"].tolist() == ["source", "worse", "worse", "source"]
@@ -26,16 +26,16 @@ def test_models_and_parameters_that_can_be_told_apart_are_recovered():
 
 def test_models_that_are_the_same_cannot_be_told_apart():
     answer = recover(fit(read(trials_of(steady(0.6, 0.7, 0.8))), *QUICK, model=[Flat(), FlatInOdds()])).answer()
-    assert answer.startswith("Some models cannot be told apart on AIC")
-    assert "When Flat made the data, it fits as well as FlatInOdds" in answer
-    assert "is 50% for Flat and 50% for FlatInOdds. So one person's best model is weak evidence" in answer
+    assert "these trials cannot tell all of the models apart by AIC" in answer
+    assert "On data simulated from Flat, that model fits exactly as well as FlatInOdds" in answer
+    assert "is 50% for Flat and 50% for FlatInOdds. The best model for a single person is therefore weak" in answer
 
 
 def test_parameters_of_which_only_the_product_matters_cannot_be_told_apart():
     fits = fit(read(trials_of(steady(*np.linspace(0.55, 0.65, 8)), repeats=200)), *QUICK, model=Product())
     results = recover(fits, "recover.repeats=2")
     assert results.workflow_table("recovery")[["people", "verdict"]].values.tolist() == [[16, "poor"]] * 2
-    assert "a and b cannot be told apart well, as their errors correlate at -0.9" in results.answer()
+    assert "a and b trade off against each other: the errors of their estimates correlate at -0.9" in results.answer()
 
 
 @pytest.mark.slow

@@ -58,10 +58,23 @@ def test_the_answer_says_who_is_nearest_and_who_can_be_told_apart():
     assert (rows["card"] == card.VERSION).all()
     assert results.workflow_table("differences")["told_apart"].tolist() == [False, True, True]
     answer = results.answer()
-    assert "near (0.134) is nearest, and matches. It is not clearly nearer than twin (0.136)." in answer
+    assert "In people it is 0.134. That is matched by near (0.134) and twin (0.136)." in answer
+    assert "The nearest to people is near, but it is not clearly nearer than twin." in answer
     assert "far (0.004) is misled less by an X after a B" in answer
-    assert "near and twin cannot be told apart" in answer
-    assert "near and far can be told apart on “BX errors”" in answer
+    assert "near and twin do not clearly differ from each other" in answer
+    assert "near and far clearly differ from each other on “BX errors”" in answer
+
+
+def test_an_unclear_verdict_is_a_sentence_with_its_reason():
+    answer = wmlab.Results([network("edge", HUMAN + 0.067), network("failed", HUMAN, "not_learned")]).answer()
+    assert "is unclear, because the difference from people could be either smaller or larger" in answer
+    assert "on failed (0.134) is unclear, because too few members learned the task." in answer
+
+
+def test_the_data_of_the_figure_of_effects_have_the_band_and_the_line_that_are_drawn():
+    figures = {figure.name: figure for figure in wmlab.Results([network("a", HUMAN)]).shown_sections[0].figures()}
+    lines = figures["effects"].data[["band_low", "band_high", "no_effect"]]
+    assert lines.iloc[0].tolist() == pytest.approx([HUMAN / 2, HUMAN * 1.5, 0])
 
 
 def test_models_on_either_side_of_people_are_told_apart_but_neither_is_clearly_nearer():
@@ -122,15 +135,16 @@ def test_a_model_whose_members_all_diverged_is_drawn_without_a_value():
 
 def test_other_steps_than_the_cards_and_a_missed_error_are_stated():
     assert "prescribes" not in wmlab.Results([network("a", HUMAN)]).answer()
-    assert "miss people's error" not in wmlab.Results([network("a", HUMAN + 0.05)]).answer()
+    assert "far from people's error" not in wmlab.Results([network("a", HUMAN + 0.05)]).answer()
     answer = wmlab.Results([network("a", 0.9, card_steps=4800)]).answer()
-    assert "trained for 100 steps, and the card prescribes 4,800" in answer
-    assert "miss people's error" in answer
+    assert "trained for 100 steps, but the scorecard prescribes 4,800" in answer
+    assert "far from people's error" in answer
 
 
 def test_that_no_noise_was_low_enough_is_said_only_if_the_scored_members_bear_it_out():
-    assert ALWAYS_WORSE in wmlab.Results([network("a", 0.22, noise_note=ALWAYS_WORSE)]).answer()
-    assert ALWAYS_WORSE not in wmlab.Results([network("a", 0.16, noise_note=ALWAYS_WORSE)]).answer()
+    remark = "more errors than people even at the lowest level of noise"
+    assert remark in wmlab.Results([network("a", 0.22, noise_note=ALWAYS_WORSE)]).answer()
+    assert remark not in wmlab.Results([network("a", 0.16, noise_note=ALWAYS_WORSE)]).answer()
 
 
 def test_two_runs_of_one_model_stay_apart_and_need_the_same_people():

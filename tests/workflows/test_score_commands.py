@@ -167,13 +167,14 @@ def test_a_users_module_a_closed_form_and_an_agent_share_one_card(without_report
     }
     assert rows.query("effect == 'load' and nearest")["model"].tolist() == ["variable_precision"]
     assert "For Linear, it has no noise to fit" in results.answer()
-    assert "It cannot do ax_cpt. Its parameters were fitted to" in results.answer()
+    assert "precision in AX-CPT, which it cannot do." in results.answer()
 
 
 def test_a_model_without_the_load_effect_is_not_nearest_on_blending(without_reports):
     results = wmlab.score("model=equal_precision", "model.power=0,1", "task=continuous_report", quick=True)
     rows = results.scorecard().query("effect == 'no_blending'")
     assert rows[["verdict", "ranked"]].to_numpy().tolist() == [["unclear", False], ["matches", True]]
+    assert "can match here only if it clearly shows the effect “Error rises with load”" in results.answer()
 
 
 @pytest.mark.slow
@@ -195,8 +196,8 @@ def test_a_report_on_a_folder_of_the_earlier_card_keeps_its_table_and_figures(cl
 
 def test_a_model_keeps_its_name_when_a_key_changes_its_reference_parameters(without_reports):
     answer = wmlab.score("model=slots", "model.swaps=false,true", "task=continuous_report", "seeds=2").answer()
-    assert answer.startswith("slots model.swaps=false matches people on")
-    assert "The people are: in continuous_report, 19 from Oberauer and Lin 2017." in answer
+    assert answer.startswith("Of the 4 effects tested, slots model.swaps=false matches people on")
+    assert "compared with 19 people in continuous report (Oberauer and Lin 2017)." in answer
 
 
 def test_a_model_that_can_do_none_of_the_tasks_is_told_so():

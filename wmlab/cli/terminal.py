@@ -20,7 +20,7 @@ from wmlab.analysis.summary import (
     with_interval,
 )
 from wmlab.cli.printing import console, say, show_table
-from wmlab.cli.times import estimate
+from wmlab.cli.times import estimate, full_time
 from wmlab.core.command_text import command
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results
@@ -35,8 +35,10 @@ _MOST_PROBE_COLUMNS = 4
 _MOST_CONDITIONS_OF_PEOPLE = 16  # whose means at each level are printed
 
 
-def _say_in_bold(line: str) -> None:
-    console.print(line, style="bold", soft_wrap=not console.is_terminal)
+def _show_answer(lines: Sequence[str]) -> None:
+    """Print the main finding in bold, and then the details and cautions."""
+    for place, line in enumerate(lines):
+        console.print(line, style=None if place else "bold", soft_wrap=not console.is_terminal)
 
 
 def show_plan(plan: Plan) -> None:
@@ -66,9 +68,9 @@ def show_experiments(plan: Plan) -> None:
     rows: list[list[object]] = []
     for name, jobs in experiments.items():
         title = jobs[0].config["about"].get("title", "")
-        rows.append([name, title, len(jobs), _count_members(jobs), estimate(jobs)])
-    rows.append(["all", "", len(plan.jobs), "", estimate(plan.jobs)])
-    show_table(["experiment", "", "jobs", "members", "time"], rows)
+        rows.append([name, title, len(jobs), _count_members(jobs), full_time(jobs)])
+    rows.append(["all", "", len(plan.jobs), "", full_time(plan.jobs)])
+    show_table(["experiment", "", "jobs", "members", "time if none stops early"], rows)
 
 
 def show_start(folder: SweepFolder) -> None:
@@ -81,8 +83,7 @@ def show_results(results: Results, report: Report) -> None:
     """Print the answer and the means, or a workflow's table in their place, and then the report's path."""
     console.print()
     if report.opening.table:
-        for line in report.answer:
-            _say_in_bold(line)
+        _show_answer(report.answer)
         show_table(*report.opening.table)
     else:
         _show_sections(results)
@@ -96,8 +97,7 @@ def _show_sections(results: Results) -> None:
     for section in results.sections:
         if section.title:
             say(section.title)
-        for line in section.answer:
-            _say_in_bold(line)
+        _show_answer(section.answer)
         conditions = section.conditions[:_MOST_CONDITIONS]
         _show_conditions(conditions)
         _show_levels(conditions)
@@ -180,10 +180,7 @@ def _work_ahead(jobs: Sequence[Job], plan: Plan) -> str:
     if plan.outlook:
         amount = plan.outlook.summary
         jobs = [job for count, job in plan.outlook.workload for _ in range(count)]
-    caveat = ", by how soon members stop" if any(job.least_share < 1 for job in jobs) else ""
-    return (
-        f"To run: {amount}, {_count_members(jobs):,} members. Time estimate: {estimate(jobs)} on this machine{caveat}."
-    )
+    return f"To run: {amount}, {_count_members(jobs):,} members. {estimate(jobs)}"
 
 
 def _count_members(jobs: Sequence[Job]) -> int:

@@ -97,6 +97,11 @@ class Workflow:
         yield from ()
 
     @classmethod
+    def warnings(cls, condition: Condition) -> list[str]:
+        """Return the report's warnings on a condition, for the description of its run in MLflow."""
+        return []
+
+    @classmethod
     def highlights(cls, folder: Path) -> tuple[list[Point], dict[str, str]]:
         """Return metrics and tags for the sweep's own run in MLflow, from the files of its report."""
         return [], {}

@@ -7,6 +7,10 @@ version: 1
 tasks:
   continuous_report:
     title: Continuous report
+    phrase: continuous report
+    meaning: >-
+      Remember some colours, and report one of them (the target) on a colour wheel. The set size, or load, is the number
+      of colours. The absolute error is the angle between the response and the target.
     data: oberauer_lin
     error_label: the mean absolute error in degrees
     curves:
@@ -17,18 +21,22 @@ tasks:
         levels: [1, 2, 3, 4, 5, 6, 7, 8]
         x_label: Set size
         y_label: Absolute error, degrees
-      guesses: {<<: *recall_error, title: Guesses, measure: guesses, y_label: Share of guesses}
+      guesses: {<<: *recall_error, title: Guesses, measure: guesses, y_label: Proportion of guesses}
       swaps:
         <<: *recall_error
         title: Swaps
         measure: swaps
         levels: [2, 3, 4, 5, 6, 7, 8]
-        y_label: Excess share near a non-target
-      pull: {<<: *recall_error, title: Blending, measure: pull, levels: [2], y_label: "Median pull, degrees"}
+        y_label: Excess responses near a non-target
+      pull: {<<: *recall_error, title: Blending, measure: pull, levels: [2], y_label: "Error towards the other colour, degrees"}
     errors: {error: *recall_error}
 
   retro_cue:
     title: Retro-cue
+    phrase: the retro-cue task
+    meaning: >-
+      Continuous report, with a cue during the delay. A valid cue points at the item that will be tested, an invalid cue
+      points at another item, and a neutral cue points at none.
     data: oberauer17
     error_label: the mean absolute error in degrees
     curves: &cues
@@ -39,8 +47,12 @@ tasks:
 
   change_detection:
     title: Change detection
+    phrase: change detection
+    meaning: >-
+      Remember some colours, and say whether a tested colour has changed. Cowan's K estimates the number of items held
+      in memory, as the set size times the hit rate minus the false-alarm rate.
     data: adam15
-    error_label: the mean of the shares of misses and of false alarms
+    error_label: the mean of the miss rate and the false-alarm rate
     curves:
       capacity: &capacity
         title: Capacity
@@ -50,12 +62,16 @@ tasks:
         x_label: Set size
         y_label: Items held, K
     errors:
-      error: {<<: *capacity, measure: balanced_errors, y_label: Share of errors}
+      error: {<<: *capacity, measure: balanced_errors, y_label: Proportion of errors}
 
   n_back:
     title: n-back
+    phrase: the n-back task
+    meaning: >-
+      See a stream of items, and say whether each is the same as the item n steps before. A hit is a yes to a match, and
+      a false alarm is a yes to any other item.
     data: cogirt
-    error_label: the mean of the shares of misses and of false alarms
+    error_label: the mean of the miss rate and the false-alarm rate
     curves:
       discrimination: &discrimination
         title: n-back
@@ -63,28 +79,35 @@ tasks:
         by: n
         levels: [1, 2, 3, 4]
         x_label: n
-        y_label: Hits less false alarms
+        y_label: Hit rate minus false-alarm rate
     errors:
-      error: {<<: *discrimination, measure: balanced_errors, y_label: Share of errors}
+      error: {<<: *discrimination, measure: balanced_errors, y_label: Proportion of errors}
 
   ax_cpt:
     title: AX-CPT
+    phrase: AX-CPT
+    meaning: >-
+      The AX continuous performance task. See pairs of letters, and say yes only to an X that follows an A. B stands for
+      any first letter but A, and Y for any second letter but X.
     data: dmcc55b
-    error_label: the mean share of errors over the four types of pair
+    error_label: the mean proportion of errors over the four types of pair
     curves: &pairs
       errors:
         title: AX-CPT errors
         measure: errors
         by: type
         levels: [AX, AY, BX, BY]
-        x_label: Cue and probe
-        y_label: Share of errors
+        x_label: Pair of letters
+        y_label: Proportion of errors
     errors: *pairs
 
   serial_recall:
     title: Serial recall
+    phrase: serial recall
+    meaning: >-
+      Remember a list, and repeat it in order. An item is correct if it is recalled in its own position.
     data: pavlov2022
-    error_label: the share of items that are not in their place
+    error_label: the proportion of items that are not recalled in their position
     curves:
       position:
         title: Serial position
@@ -93,21 +116,25 @@ tasks:
         where: {length: 9}
         levels: [1, 2, 3, 4, 5, 6, 7, 8, 9]
         x_label: Position in a list of 9
-        y_label: Right in place
+        y_label: Proportion correct
       length: &length
         title: List length
         measure: accuracy
         by: length
         levels: [5, 9, 13]
         x_label: List length
-        y_label: Right in place
+        y_label: Proportion correct
     errors:
-      error: {<<: *length, measure: errors, y_label: Share of errors}
+      error: {<<: *length, measure: errors, y_label: Proportion of errors}
 
   rlwm:
     title: Learning keys for pictures
+    phrase: the key-learning task
+    meaning: >-
+      Learn by trial and error which of three keys is right for each picture (task=rlwm). The set size is the number of
+      pictures in a block.
     data: cf12
-    error_label: the share of wrong keys at a picture's first nine showings
+    error_label: the proportion of wrong keys at a picture's first nine showings
     curves:
       third_showing: &third_showing
         title: Early learning
@@ -118,9 +145,9 @@ tasks:
         y_label: Correct at the third showing
       avoidance: {<<: *third_showing, title: Error avoidance, measure: avoidance, y_label: Avoidance of earlier errors}
     errors:
-      error: {<<: *third_showing, measure: wrong_keys, y_label: Share of errors}
+      error: {<<: *third_showing, measure: wrong_keys, y_label: Proportion of errors}
 
-# An effect is the mean over the points `plus`, less the mean over the points `minus`. Its `margin` is half of people's
+# An effect is the mean over the points `plus`, minus the mean over the points `minus`. Its `margin` is half of people's
 # mean unless it is stated. `more` and `less` say what a model does that lies above or below people.
 # A match counts only if the model's effect `needs_above_zero` is clearly above zero, and if its effect `needs_alike`
 # does not differ from people's. Clearly means that the whole interval is above that effect's `negligible` size.
@@ -128,7 +155,9 @@ effects:
   load:
     title: Error rises with load
     task: continuous_report
-    contrast: the absolute error at set size 8, less that at 1
+    contrast: the absolute error at set size 8 minus that at set size 1
+    meaning: >-
+      It is positive if recall gets worse with more items.
     plus: {error: [8]}
     minus: {error: [1]}
     negligible: 5
@@ -139,7 +168,10 @@ effects:
   guesses:
     title: Guesses rise with load
     task: continuous_report
-    contrast: the share of guesses at set size 6, less that at 1
+    contrast: the proportion of guesses at set size 6 minus that at set size 1
+    meaning: >-
+      The proportion of guesses is the number of responses that are over 45° from every item, divided by the number that
+      random guessing would give.
     plus: {guesses: [6]}
     minus: {guesses: [1]}
     more: turns to guessing more as the load rises
@@ -147,7 +179,10 @@ effects:
   swaps:
     title: Swaps
     task: continuous_report
-    contrast: the share of responses near a non-target, less that near its mirror image, at set sizes 3 to 8
+    contrast: the proportion of responses near a non-target, above the baseline, at set sizes 3 to 8
+    meaning: >-
+      A non-target is an item that was shown but not asked for, and near means within 20°. The baseline is the
+      proportion near the colour that lies equally far from the target on the other side.
     plus: {swaps: [3, 4, 5, 6, 7, 8]}
     digits: 3
     needs_alike: no_blending
@@ -156,18 +191,22 @@ effects:
   no_blending:
     title: No blending
     task: continuous_report
-    contrast: the median pull towards the other colour at set size 2
+    contrast: the median error towards the other colour at set size 2
+    meaning: >-
+      It is near zero if the two colours are kept apart in memory, and positive if they are blended.
     plus: {pull: [2]}
     margin: 10
     unit: °
     digits: 1
     needs_above_zero: load
-    more: blends the two colours
-    less: is repelled by the other colour
+    more: is pulled more towards the other colour
+    less: is pushed further away from the other colour
   retro_cue:
     title: Retro-cue effect
     task: retro_cue
-    contrast: the absolute error after an invalid cue, less that after a valid one, at set sizes 2, 4, 6 and 8
+    contrast: the absolute error after an invalid cue minus that after a valid cue, at set sizes 2, 4, 6 and 8
+    meaning: >-
+      It is positive if a cue during the delay helps the item that it points at.
     plus: {invalid: [2, 4, 6, 8]}
     minus: {valid: [2, 4, 6, 8]}
     unit: °
@@ -177,7 +216,9 @@ effects:
   capacity_rises:
     title: Capacity rises
     task: change_detection
-    contrast: K at set size 3, less K at 2
+    contrast: Cowan's K at set size 3 minus K at set size 2
+    meaning: >-
+      It is 1 if a third item is held as well as the first two.
     plus: {capacity: [3]}
     minus: {capacity: [2]}
     negligible: 0.1
@@ -187,18 +228,22 @@ effects:
   capacity_levels_off:
     title: Capacity levels off
     task: change_detection
-    contrast: K at set size 6, less K at 4
+    contrast: Cowan's K at set size 6 minus K at set size 4
+    meaning: >-
+      It is near zero if memory is already full at four items.
     plus: {capacity: [6]}
     minus: {capacity: [4]}
     margin: 0.5
     unit: " items"
     needs_above_zero: capacity_rises
-    more: keeps gaining items beyond set size 4
-    less: loses items beyond set size 4
+    more: gains more items beyond set size 4
+    less: loses more items beyond set size 4
   n_back_load:
     title: n-back load
     task: n_back
-    contrast: hits less false alarms at n = 1, less the same at n = 4
+    contrast: the sensitivity at n = 1 minus that at n = 4
+    meaning: >-
+      Sensitivity is the hit rate minus the false-alarm rate.
     plus: {discrimination: [1]}
     minus: {discrimination: [4]}
     more: loses more sensitivity as n rises
@@ -206,7 +251,9 @@ effects:
   bx_errors:
     title: BX errors
     task: ax_cpt
-    contrast: the share of errors on BX pairs, less that on BY pairs
+    contrast: the proportion of errors on BX pairs minus that on BY pairs
+    meaning: >-
+      It is positive if an X draws a yes even though the first letter was not an A.
     plus: {errors: [BX]}
     minus: {errors: [BY]}
     digits: 3
@@ -215,7 +262,9 @@ effects:
   primacy:
     title: Primacy
     task: serial_recall
-    contrast: the share right at positions 1 to 3 of a list of 9, less that at 4 to 6
+    contrast: the proportion correct at positions 1 to 3 of a list of 9 minus that at positions 4 to 6
+    meaning: >-
+      It is positive if the start of a list is recalled better than its middle.
     plus: {position: [1, 2, 3]}
     minus: {position: [4, 5, 6]}
     more: has a stronger primacy effect
@@ -223,7 +272,9 @@ effects:
   list_length:
     title: List length
     task: serial_recall
-    contrast: the share right in lists of 5, less that in lists of 13
+    contrast: the proportion correct in lists of 5 minus that in lists of 13
+    meaning: >-
+      It is positive if long lists are recalled worse.
     plus: {length: [5]}
     minus: {length: [13]}
     more: has a stronger list-length effect
@@ -231,7 +282,9 @@ effects:
   learning_load:
     title: Set size slows learning
     task: rlwm
-    contrast: the share correct at a picture's third showing at set size 2, less that at 6
+    contrast: the proportion correct at a picture's third showing, at set size 2 minus that at set size 6
+    meaning: >-
+      It is positive if few pictures are learned faster than many.
     plus: {third_showing: [2]}
     minus: {third_showing: [6]}
     more: is slowed more by a large set
@@ -239,7 +292,10 @@ effects:
   error_avoidance:
     title: Error avoidance fades with load
     task: rlwm
-    contrast: the avoidance of earlier errors at set size 2, less that at 6
+    contrast: the avoidance of earlier errors at set size 2 minus that at set size 6
+    meaning: >-
+      Avoidance is measured at each error, as the number of times that the other wrong key was tried before for this
+      picture, minus the number of times that the chosen key was.
     plus: {avoidance: [2]}
     minus: {avoidance: [6]}
     more: shows a steeper fall with load in avoiding earlier errors

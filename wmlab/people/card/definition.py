@@ -30,6 +30,8 @@ class CardTask:
 
     name: str
     title: str
+    phrase: str  # what a sentence calls the task
+    meaning: str  # what a person does in it, for a reader of the report
     data: str  # the public data set that people's figures come from
     error_label: str
     curves: Mapping[str, CardCurve]
@@ -38,12 +40,13 @@ class CardTask:
 
 @dataclass(frozen=True)
 class CardEffect:
-    """A signed contrast within a member: the mean over the points `plus`, less the mean over the points `minus`."""
+    """A signed contrast within a member: the mean over the points `plus`, minus the mean over the points `minus`."""
 
     name: str
     title: str
     task: str
     contrast: str  # the same in words
+    meaning: str  # what the effect shows, and the terms that the contrast uses
     more: str  # what a model does that lies above people
     less: str  # and one that lies below
     plus: Levels

@@ -19,7 +19,7 @@ from wmlab.workflows.fit.fitted import FittedModels, require_one_experiment
 from wmlab.workflows.fit.groups import Participation
 from wmlab.workflows.fit.planning import PlannedFit, plan_models
 from wmlab.workflows.fit.section import FailedSection, FitSection
-from wmlab.workflows.fit.tables import EVERYONE
+from wmlab.workflows.fit.tables import EVERYONE, count_of_people
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Fit(Workflow):
         section = results.shown_sections[0]
         if not isinstance(section, FitSection):
             return None
-        people = section.fitted.is_counted.sum()
-        subject = f"{listed(section.fitted.models, most=5)} fitted to {people} {'person' if people == 1 else 'people'}"
+        people = count_of_people(section.fitted.is_counted.sum())
+        subject = f"Fits of {listed(section.fitted.models, most=5)} to {people}"
         ranking = section.tables["comparison"]
         title = ": ".join(filter(None, [names_of(results.jobs), subject]))
         return Opening(title=title, table=ranking.blocks[0], footnote=ranking.legend)

@@ -46,14 +46,15 @@ def draw_ranking(fitted: FittedModels) -> Iterator[ReportFigure]:
         gaps.errorbar(gap.mean, row, xerr=[[gap.mean - gap.low], [gap.high - gap.mean]], **_MEAN)
     gaps.set_yticks(range(len(models)), [plain(model, 24) for model in models])
     gaps.set_ylim(len(models) - 0.5, -0.5)
-    gaps.set_xlabel(plain(f"Behind {ranking.leader}, in {ranking.criterion.name}", 60))
+    gaps.set_xlabel(plain(f"Lead of {ranking.leader}, in {ranking.criterion.name}", 60))
     bars = wins.barh(range(len(models)), ranking.wins, 0.6, color=[colour_of(model, fitted) for model in models])
     wins.bar_label(bars, padding=2, fontsize=9)
-    wins.set(xlabel="People it is best for", xlim=(0, 1.15 * len(ranking.behind)))
+    wins.set(xlabel="People won", xlim=(0, 1.15 * len(ranking.behind)))
     wins.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     caption = (
-        "Each dot is a person, and lies right of the dashed line if the first model is the better one for them. Black "
-        "marks are means, with 95% intervals that allow for all pairs of models."
+        f"Left: how far {ranking.leader} is ahead of each other model. Each dot is a person, and lies right of the "
+        f"dashed line if {ranking.leader} fits that person better. Black marks are means, with 95% intervals that are "
+        "corrected for all pairs of models. Right: the number of people whom each model fits best."
     )
     data = ranking.behind.stack().reset_index(name="behind")
     yield ReportFigure("comparison", "Which model accounts best for the responses", caption, figure, data)
@@ -82,7 +83,7 @@ def draw_checks(fitted: FittedModels) -> Iterator[ReportFigure]:
         canvas.legend(figure)
         if group:
             figure.legends[0].set_title(plain(group, 80))
-        title = f"{task.curve.title}: the models over the data" + (f", with {group}" if group else "")
+        title = f"{task.curve.title}, in people and in the fitted models" + (f" ({group})" if group else "")
         yield ReportFigure("checks", title, _caption_of_checks(fitted, task, models), figure, means)
 
 
@@ -103,8 +104,8 @@ def draw_parameters(fitted: FittedModels, means: pd.DataFrame) -> Iterator[Repor
         figure.supxlabel(plain(f"The parameters of {model}", 60), fontsize=10)
         canvas.legend(figure)
         caption = (
-            "Each dot is a person. Black marks are means with 95% intervals, and dashed lines are the bounds that "
-            "somebody reaches."
+            "Each dot is one person's fitted value. Black marks are means with 95% intervals. A dashed line is a bound "
+            "of the fit, and is drawn only if somebody's value lies on it."
         )
         yield ReportFigure("parameters", f"The parameters of {model}", caption, figure, people)
 
@@ -126,11 +127,12 @@ def _log_locator(values: pd.Series) -> Any:
 def _caption_of_checks(fitted: FittedModels, task: FittedTask, models: list[str]) -> str:
     """Say how to read the figure in which these models are drawn over the data, and what it leaves out."""
     caption = (
-        "Black marks are the people's means, with 95% intervals. Lines are the means of the fitted models, each of "
-        "which went through each person's own trials with that person's parameters, and made its own responses."
+        "Black marks are the people's means, with 95% intervals. Each line is the mean of a model's simulated "
+        "responses. The model was simulated on every person's trials, with the parameters that were fitted to that "
+        "person. A good model's line passes through the black marks."
     )
     if pooled := _pooled_conditions(fitted, task):
-        caption += f" Trials are pooled over {listed(pooled)}, so a model's differences by that do not show."
+        caption += f" Trials are pooled over {listed(pooled)}, so differences between those conditions are hidden."
     if len(models) < len(fitted.models):
         caption += f" The best {len(models)} models are drawn."
     return caption

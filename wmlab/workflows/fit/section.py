@@ -20,19 +20,26 @@ from wmlab.reporting.sections import Section
 from wmlab.store.identity import grouped
 from wmlab.store.jobs import JobResult
 from wmlab.workflows.fit import statements, tables
-from wmlab.workflows.fit.comparison import TIE
 from wmlab.workflows.fit.fitted import FittedModels, protocol_of
 
 if TYPE_CHECKING:
     from wmlab.analysis.figures.canvas import ReportFigure
 
 _TERMS = {
-    "Held-out log-likelihood": (
-        "How well a model predicts responses that it was not fitted to, summed over the folds. Higher is better."
+    "Log-likelihood": (
+        "The natural logarithm of the probability (or probability density) that the fitted model gives to a person's "
+        "responses. Higher is better."
     ),
-    "AIC, BIC": "Minus twice the log-likelihood, plus a penalty for each free parameter. Lower is better.",
-    "Guesser": "A model without parameters, to which all responses are equally likely.",
-    "95% interval": "The range that likely holds the true mean, given how much people vary.",
+    "Held-out log-likelihood": (
+        "The log-likelihood of trials that the model was not fitted to. Each person's trials are split into parts "
+        "(folds), each fold is predicted by a fit to the other folds, and the results are added up. Higher is better."
+    ),
+    "AIC and BIC": (
+        "The Akaike and Bayesian information criteria. Each is minus twice the log-likelihood, plus a penalty for "
+        "every fitted parameter. Lower is better."
+    ),
+    "Random guessing": "A baseline without parameters, under which all responses are equally likely.",
+    "95% interval": "The 95% confidence interval of a mean over people.",
 }
 
 
@@ -66,7 +73,7 @@ class FitSection(Section):
         lines = [*statements.about_the_ranking(self.fitted), *statements.about_the_parameters(leader, self.parameters)]
         for model in self._conditions_by_model:
             if findings := self._findings_on_parameters(model, with_groups=model == leader):
-                lines.append(f"In {model}: {' '.join(findings)}")
+                lines.append(f"On the parameters of {model}: {' '.join(findings)}")
         return [*lines, *statements.about_the_fits(self.fitted)]
 
     @cached_property
@@ -117,8 +124,7 @@ class FitSection(Section):
 
     def terms(self, in_full: bool) -> dict[str, str]:
         """Return the meanings of the models and of the criteria."""
-        terms = {term: meaning for term, meaning in self._meanings_of_options().items() if not term.startswith("task=")}
-        return terms | _TERMS
+        return terms_of(self.fitted)
 
     @cached_property
     def _parameter_comparisons(self) -> list[Comparison]:
@@ -182,27 +188,43 @@ class FailedSection(Section):
         return {}
 
 
+def terms_of(fitted: FittedModels) -> dict[str, str]:
+    """Return what each model is, and the meanings of the criteria by which they were compared."""
+    terms = {}
+    for model, (job, *_) in fitted.jobs_by_model.items():
+        if meaning := job.meanings.get(f"model={job.choices['model']}"):
+            terms[model] = meaning
+    terms |= _TERMS
+    if not fitted.has_same_folds:
+        del terms["Held-out log-likelihood"]
+    return terms
+
+
 def method_of(fitted: FittedModels) -> str:
     """Write how the models were fitted and compared."""
     protocols = [protocol_of(job) for job in fitted.all_jobs]
     starts = listed(map(str, sorted({protocol.starts for protocol in protocols}))).replace(" and ", " or ")
-    sentences = [f"Each model was fitted to each person by bounded maximum likelihood, from {starts} starts."]
+    points = "starting point" if starts == "1" else "starting points"
+    sentences = [f"Each model was fitted to each person by maximum likelihood within bounds, from {starts} {points}."]
     priors = [f"{free.name} ~ {free.prior}" for protocol in protocols for free in protocol.free_settings if free.prior]
     if priors:
         sentences.append(
-            f"The fits maximised the posterior under the priors {listed(dict.fromkeys(priors), most=20)}, which are "
-            "in none of the criteria."
+            f"The fits maximised the posterior under the priors {listed(dict.fromkeys(priors), most=20)}. The "
+            "log-likelihoods, AIC and BIC do not include the priors."
         )
     if fitted.has_same_folds:
         unit = protocols[0].fitted_task.unit or "trial"
         sentences.append(
-            f"Each person's {unit}s were dealt into {protocols[0].folds} folds, balanced over set sizes and conditions "
-            "and the same for all models, and each fold was scored by a fit to the others."
+            f"For cross-validation, each person's {unit}s were split into {protocols[0].folds} folds, which were "
+            "balanced over set sizes and conditions and were the same for all models. Each fold was predicted by a fit "
+            "to the other folds."
         )
-    criterion = fitted.criteria[0]
-    sentences.append(
-        f"Models were compared by the mean of the people's own differences in {criterion.name}. Its interval is "
-        "Student's, widened for skew and for all pairs of models (Bonferroni). A model wins if each such interval lies "
-        f"above {TIE * abs(criterion.per_log_likelihood):g}, which is the precision of a fit."
-    )
+    if len(fitted.models) > 1:
+        criterion = fitted.criteria[0]
+        sentences.append(
+            f"Two models were compared by the mean, over people, of their difference in {criterion.name}. That mean "
+            "has a 95% t interval, which was widened for skew and corrected for all pairs of models by Bonferroni's "
+            "method. A model was called the best if the intervals of its leads over all other models lay above "
+            f"{criterion.tie:g}, which is the numerical precision of a fit."
+        )
     return " ".join(sentences)

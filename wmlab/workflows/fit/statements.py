@@ -12,7 +12,7 @@ from wmlab.protocols.fit_tables import column_of
 from wmlab.store.identity import grouped
 from wmlab.workflows.fit.comparison import Gap, Ranking
 from wmlab.workflows.fit.fitted import PERSON, FittedModels, protocol_of
-from wmlab.workflows.fit.tables import gap_to_guesser, leads_over_guesser
+from wmlab.workflows.fit.tables import count_of_people, gap_to_guesser, leads_over_guesser
 
 _MOST_NAMED = 10  # people, in one sentence
 _MOST_CAUSES = 3
@@ -21,16 +21,16 @@ _NOTABLE_SHARE = 0.1  # of people at a bound; the table has the smaller shares t
 
 
 def about_the_ranking(fitted: FittedModels) -> Iterator[str]:
-    """Say which model wins, whether the other criteria and the groups agree, and how a guesser does."""
+    """Say which model wins, whether the other criteria and the groups agree, and how random guessing does."""
     ranking = fitted.ranking()
     if len(ranking.models) > 1:
-        yield _verdict(ranking)
-        yield _wins_and_further_gaps(ranking)
+        yield f"{_verdict(ranking)} {_wins(ranking)}"
+        yield from _further_gaps(ranking)
         yield from _other_criteria(fitted, ranking)
         yield from _groups(fitted, ranking)
     else:
         total = fitted.scores(ranking.criterion.column).sum().iloc[0]
-        yield f"{ranking.leader} has a summed {ranking.criterion.name} of {total:,.1f} over {_people(ranking)}."
+        yield f"Summed over {_people(ranking)}, the {ranking.criterion.name} of {ranking.leader} is {total:,.1f}."
     yield from _guesser(fitted, ranking)
 
 
@@ -41,23 +41,25 @@ def about_the_parameters(model: str, parameters: pd.DataFrame) -> Iterator[str]:
     rows = parameters[parameters["model"] == model]
     rows = rows.assign(column=list(map(column_of, rows["parameter"], rows["level"])))
     if rows["group"].nunique() == 1:
-        means = (f"{row.column} {with_interval(row.mean, row.low, row.high)}" for row in rows.itertuples())
-        yield f"The mean parameters of {model} are {listed(means, most=12)}."
+        means = (f"{row.column} = {with_interval(row.mean, row.low, row.high)}" for row in rows.itertuples())
+        intervals = ", with their 95% intervals," if rows["low"].notna().any() else ""
+        yield f"The mean parameters of {model}{intervals} are {listed(means, most=12)}."
     at_bounds = []
     for column, groups in rows.groupby("column", sort=False):
         for side in ("lower", "upper"):
             share = np.average(groups[f"at_{side}_bound"], weights=groups["n"])
             if share >= _NOTABLE_SHARE:
-                at_bounds.append(f"{column} is {groups[f'{side}_bound'].iloc[0]:g} for {share:.0%}")
+                bound = groups[f"{side}_bound"].iloc[0]
+                at_bounds.append(f"{column} is at its {side} bound of {bound:g} for {share:.0%} of the people")
     if at_bounds:
-        yield f"Some people's values in {model} lie at a bound, and they are kept in: {listed(at_bounds)}."
+        yield f"In the fits of {model}, {listed(at_bounds)}. Those people are included in all results."
 
 
 def about_groups(compared: Sequence[Comparison]) -> Iterator[str]:
     """Say in which of one model's parameters each two groups differ."""
     of_each_pair = grouped(compared, lambda comparison: id(comparison.pair))
     for of_pair in of_each_pair[:_MOST_PAIRS]:
-        groups = " and ".join(side.name for side in of_pair[0].pair.sides)
+        groups = f"The groups {' and '.join(side.name for side in of_pair[0].pair.sides)}"
         tested = [comparison for comparison in of_pair if not comparison.reason_to_withhold()]
         clear = [f"{_parameter(test)} ({_means_and_p(test)})" for test in tested if test.is_clear]
         unclear = [_parameter(test) for test in tested if not test.is_clear]
@@ -68,7 +70,7 @@ def about_groups(compared: Sequence[Comparison]) -> Iterator[str]:
         if not tested:
             yield f"{groups} have too few people to be compared."
     if len(of_each_pair) > _MOST_PAIRS:
-        yield "The contrasts have the other pairs of groups."
+        yield "The other pairs of groups are compared in contrasts.csv."
 
 
 def about_the_fits(fitted: FittedModels) -> Iterator[str]:
@@ -76,44 +78,54 @@ def about_the_fits(fitted: FittedModels) -> Iterator[str]:
     for model in fitted.jobs_by_model:
         if model not in fitted.models:
             cause = fitted.failures[fitted.failures["model"] == model]["failure"].iloc[0]
-            yield f"{model} could be fitted to nobody, and is left out. For example: {cause}"
+            yield f"The fit of {model} failed for every person, so that model is left out. For example: {cause}"
     if fitted.models:
         yield from _left_out(fitted)
     if fitted.groups:
         yield from _disagreeing_starts(fitted)
     if not fitted.has_same_folds and any(protocol_of(job).folds for job in fitted.all_jobs):
-        yield "These fits do not share their folds, so AIC decides. For held-out trials to decide, run them as one."
+        yield (
+            "These models were not cross-validated on the same folds, so they are compared by AIC. To compare them on "
+            "held-out trials, fit them all in one command."
+        )
 
 
 def gap_text(gap: Gap) -> str:
     """Write a gap for running text, with its interval if there are people enough for one."""
-    if np.isnan(gap.low):
-        return number(gap.mean)
-    return f"{number(gap.mean)} (95% interval {number(gap.low)} to {number(gap.high)})"
+    return number(gap.mean) + interval_text(gap.low, gap.high)
+
+
+def interval_text(low: float, high: float, remark: str = "") -> str:
+    """Write an interval in brackets after a space, or nothing if there are too few people for one."""
+    return "" if np.isnan(low) else f" (95% interval {number(low)} to {number(high)}{remark})"
 
 
 def _verdict(ranking: Ranking) -> str:
     """Say whether there is a winner, and give the gap to the second model unless that ties with the first."""
+    criterion = ranking.criterion
+    responses = f"the responses of the {_people(ranking)}"
+    no_winner = f"No model is clearly the best account of {responses}"
     if ranking.equals:
-        others = [model for model in ranking.contenders if model not in ranking.equals]
-        return (
-            f"There is no clear winner on {ranking.criterion.name}: {_fit_equally_well(ranking)}, as no person's gap "
-            f"is over {ranking.criterion.tie:g}." + (f" They cannot be told from {listed(others)}." if others else "")
+        text = (
+            f"{no_winner}: {_fit_equally_well(ranking)}. For every person, their {criterion.name} differs by "
+            f"{criterion.tie:g} or less."
         )
+        others = [model for model in ranking.contenders if model not in ranking.equals]
+        return f"{text} They are not clearly better than {listed(others)} either." if others else text
     runner_up = ranking.models[1]
     gap = ranking.gaps[runner_up]
-    lead = f"ahead of {runner_up} by {number(gap.mean)} per person in {ranking.criterion.name}"
-    if np.isfinite(gap.low):
-        allowance = f", allowing for {ranking.comparisons} comparisons" if ranking.comparisons > 1 else ""
-        lead += f" (95% interval {number(gap.low)} to {number(gap.high)}{allowance})"
+    correction = f", corrected for {ranking.comparisons} comparisons" if ranking.comparisons > 1 else ""
+    rival = f"the next best model, {runner_up}," if len(ranking.models) > 2 else runner_up
+    lead = f"It leads {rival} by {number(gap.mean)} per person in {criterion.name}"
+    lead += interval_text(gap.low, gap.high, correction)
     if not ranking.contenders:
-        return f"{ranking.leader} wins on {ranking.criterion.name}. It is {lead}."
+        return f"Of the {len(ranking.models)} models, {ranking.leader} is the best account of {responses}. {lead}."
     if len(ranking.behind) == 1:
-        return f"One person is too few to say which model wins. {ranking.leader} is {lead}."
-    caveat = f", and a gap of up to {ranking.criterion.tie:g} is a tie" if gap.low > 0 and not gap.is_clear else ""
+        return f"One person is too few to say which model is best. The best fit is that of {ranking.leader}. {lead}."
+    caveat = f" A lead of up to {criterion.tie:g} counts as a tie." if gap.low > 0 and not gap.is_clear else ""
     return (
-        f"There is no clear winner on {ranking.criterion.name}: {ranking.leader} cannot be told from "
-        f"{listed(ranking.contenders)}. It is {lead}{caveat}."
+        f"{no_winner}. On average {ranking.leader} fits best, but it is not clearly better than "
+        f"{listed(ranking.contenders)}. {lead}.{caveat}"
     )
 
 
@@ -121,21 +133,23 @@ def _fit_equally_well(ranking: Ranking) -> str:
     return f"{listed([ranking.leader, *ranking.equals])} fit equally well"
 
 
-def _wins_and_further_gaps(ranking: Ranking) -> str:
-    """Say for how many people each model is the best, and how far behind those are that the verdict left out."""
-    wins = ranking.wins[ranking.wins > 0].sort_values(ascending=False, kind="stable")
-    counts = [f"{model} for {count}" for model, count in wins.items()]
-    if ties := len(ranking.behind) - wins.sum():
-        counts.append(f"a tie for {ties}")
-    counts[0] += f" of {_people(ranking)}"
-    text = f"The best model is {listed(counts, most=8)}."
+def _further_gaps(ranking: Ranking) -> Iterator[str]:
+    """Say how far the leader is ahead of the models that the verdict left out, if there are any."""
     in_verdict = ranking.equals or ranking.models[1:2]
-    further_gaps = [
-        f"{model} by {with_interval(*gap[:3])}" for model, gap in ranking.gaps.items() if model not in in_verdict
-    ]
-    if further_gaps:
-        subject = "they lead" if ranking.equals else "it leads"
-        text = f"On {ranking.criterion.name}, {subject} {listed(further_gaps, most=5)}. {text}"
+    gaps = [f"{model} by {gap_text(gap)}" for model, gap in ranking.gaps.items() if model not in in_verdict]
+    if gaps:
+        yield f"In {ranking.criterion.name} per person, {ranking.leader} leads {listed(gaps, most=5)}."
+
+
+def _wins(ranking: Ranking) -> str:
+    """Say for how many people each model is the best, and for how many the best models tie."""
+    wins = ranking.wins[ranking.wins > 0].sort_values(ascending=False, kind="stable")
+    if wins.empty:
+        return "For every person, the best models tie."
+    counts = [f"{model} for {count_of_people(count)}" for model, count in wins.items()]
+    text = f"Taking each person separately, the best model is {listed(counts, most=8)}."
+    if ties := len(ranking.behind) - wins.sum():
+        text += f" For {count_of_people(ties)}, the best models tie."
     return text
 
 
@@ -146,17 +160,21 @@ def _other_criteria(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:
     dissenting = [other for other in others if other.behind[leader].mean() > other.criterion.tie]
     surer = [other for other in others if ranking.contenders and other.leader == leader and not other.contenders]
     cases = [
-        f"{other.criterion.name} puts {other.leader} ahead of {leader} by {gap_text(other.gaps[leader])}"
+        f"By {other.criterion.name}, {other.leader} is better than {leader}, with a lead per person of "
+        f"{gap_text(other.gaps[leader])}."
         for other in dissenting
     ]
-    cases += [f"on {other.criterion.name} {leader} wins by {gap_text(other.gaps[other.models[1]])}" for other in surer]
+    cases += [
+        f"By {other.criterion.name}, {leader} is clearly the best, with a lead per person of "
+        f"{gap_text(other.gaps[other.models[1]])}."
+        for other in surer
+    ]
     if dissenting:
-        yield f"The criteria disagree: {listed(cases)}."
+        yield " ".join(["The criteria disagree about which model is best.", *cases])
     elif surer:
-        yield f"The criteria disagree on whether there is a winner: {listed(cases)}."
+        yield " ".join(["The criteria disagree about whether any model is clearly the best.", *cases])
     else:
-        names = listed(other.criterion.name for other in others)
-        yield f"{names} {'puts' if len(others) == 1 else 'put'} no other model ahead of {leader}."
+        yield f"No model is better than {leader} by {' or '.join(other.criterion.name for other in others)} either."
 
 
 def _groups(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:
@@ -166,27 +184,27 @@ def _groups(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:
     outcomes = []
     for group in fitted.groups:
         of_group = fitted.ranking(group=group)
-        verb = "leads, but not clearly" if of_group.contenders else "wins"
-        outcome = _fit_equally_well(of_group) if of_group.equals else f"{of_group.leader} {verb}"
-        outcomes.append(f"With {group}, {outcome}.")
+        standing = "fits best, but not clearly so" if of_group.contenders else "is clearly the best"
+        outcome = _fit_equally_well(of_group) if of_group.equals else f"{of_group.leader} {standing}"
+        outcomes.append(f"Among the people with {group}, {outcome}.")
     yield " ".join(outcomes[:_MOST_NAMED])
 
 
 def _guesser(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:
-    """Say how far the leader is ahead of a guesser, and name the people for whom it is not."""
+    """Say how far the leader is ahead of random guessing, and name the people for whom it is not."""
     gap = gap_to_guesser(fitted, ranking)
     if np.isnan(gap.mean):
         return
+    opening = f"Compared with random guessing, {ranking.leader} is"
     criterion = ranking.criterion.name
     if gap.is_clear or (len(ranking.behind) == 1 and gap.mean > ranking.criterion.tie):
-        text = f"{ranking.leader} is ahead of a guesser by {number(gap.mean)} per person in {criterion}."
+        text = f"{opening} better by {number(gap.mean)} per person in {criterion}."
         leads = leads_over_guesser(fitted, ranking)
         if len(guessers := leads.index[leads <= 0]):
-            text += f" It is no better than a guesser for {_named(guessers)}."
+            text += f" It is no better than guessing for {_named(guessers)}."
         yield text
     else:
-        lead = f"its lead per person in {criterion} is {gap_text(gap)}"
-        yield f"{ranking.leader} is not clearly better than a guesser: {lead}."
+        yield f"{opening} not clearly better: its lead per person in {criterion} is {gap_text(gap)}."
 
 
 def _left_out(fitted: FittedModels) -> Iterator[str]:
@@ -194,11 +212,15 @@ def _left_out(fitted: FittedModels) -> Iterator[str]:
     left_out = fitted.is_counted.index[~fitted.is_counted]
     if left_out.empty:
         return
-    text = f"Left out for all models, as a fit is lacking: {_named(left_out, most=len(left_out))}."
+    verb = "is" if len(left_out) == 1 else "are"
+    text = (
+        f"{count_of_people(len(left_out))} {verb} left out of all results, because not every model could be fitted to "
+        f"their responses: {_named(left_out, most=len(left_out))}."
+    )
     failures = fitted.failures[fitted.failures["model"].isin(fitted.models)]
     for cause, rows in list(failures.groupby("failure", sort=False))[:_MOST_CAUSES]:
         people = pd.MultiIndex.from_frame(rows[PERSON].drop_duplicates())
-        text += f" {listed(rows['model'].unique())} failed for {_named(people)}: {str(cause).rstrip('.')}."
+        text += f" The fit of {listed(rows['model'].unique())} failed for {_named(people)}: {str(cause).rstrip('.')}."
     yield text
 
 
@@ -208,8 +230,9 @@ def _disagreeing_starts(fitted: FittedModels) -> Iterator[str]:
     cases = [f"{model} for {_named(flags.index[flags])}" for model, flags in disagrees.items() if flags.any()]
     if cases:
         yield (
-            f"In {disagrees.sum(axis=None)} of {disagrees.size} fits the starts disagree, so a better optimum may have "
-            f"been missed: {'; '.join(cases)}. Raise fit.starts to check."
+            f"In {disagrees.sum(axis=None)} of the {disagrees.size} fits, the optimiser reached its best result from "
+            f"only one starting point, so it may have missed a better one: {'; '.join(cases)}. To check, fit again "
+            "with a larger fit.starts."
         )
 
 
@@ -224,8 +247,7 @@ def _means_and_p(comparison: Comparison) -> str:
 
 
 def _people(ranking: Ranking) -> str:
-    count = len(ranking.behind)
-    return "1 person" if count == 1 else f"{count} people"
+    return count_of_people(len(ranking.behind))
 
 
 def _named(people: pd.Index, most: int = _MOST_NAMED) -> str:

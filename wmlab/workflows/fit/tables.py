@@ -17,9 +17,15 @@ GUESSER = "a guesser"
 EVERYONE = "all"  # the group of the rows that are about the people of all groups
 _SUMMED = ("log_likelihood", "held_out", "aic", "bic")
 _HOW_TO_READ_PARAMETERS = (
-    "Each mean over people has its 95% interval, and is geometric for a parameter on a log scale. The last columns "
-    "have the share of people whose value lies at each bound. They count like the others."
+    "Each row gives a parameter's mean over people, with its 95% interval in [ ]. A parameter that was fitted on a log "
+    "scale has a geometric mean. The bounds are the lowest and highest values that the fit allowed. The last two "
+    "columns give the percentage of people whose fitted value lies at a bound. Those people are included in the mean."
 )
+
+
+def count_of_people(count: int) -> str:
+    """Write a number of people, as in "1 person" or "19 people"."""
+    return "1 person" if count == 1 else f"{count} people"
 
 
 def comparison_table(fitted: FittedModels) -> pd.DataFrame:
@@ -73,15 +79,16 @@ def parameters_table(fitted: FittedModels) -> pd.DataFrame:
 def comparison_for_reading(comparison: pd.DataFrame, fitted: FittedModels) -> Table:
     """Return the ranking as text, with a block for everyone and one for each group."""
     criterion = fitted.criteria[0]
-    summed = {"Log-likelihood": "log_likelihood", "Held out": "held_out", "AIC": "aic", "BIC": "bic"}
+    summed = {"Log-likelihood": "log_likelihood", "Held-out": "held_out", "AIC": "aic", "BIC": "bic"}
     if not fitted.has_same_folds:
-        del summed["Held out"]
+        del summed["Held-out"]
     blocks = []
     for group, of_group in comparison.groupby("group", sort=False):
-        heading = f"{'All' if group == EVERYONE else group + ','} {of_group['people'].iloc[0]} people"
+        people = count_of_people(of_group["people"].iloc[0])
+        heading = f"Model ({people})" if group == EVERYONE else f"Model ({people} with {group})"
         rows = [
             [
-                row["model"],
+                "random guessing" if row["model"] == GUESSER else row["model"],
                 f"{row['free_parameters']:.3g}",
                 *(f"{row[column]:,.0f}" for column in summed.values()),
                 with_interval(row["behind"], row["low"], row["high"]) if row["verdict"] != "leads" else "",
@@ -89,12 +96,15 @@ def comparison_for_reading(comparison: pd.DataFrame, fitted: FittedModels) -> Ta
             ]
             for row in of_group.to_dict("records")
         ]
-        blocks.append(Block([heading, "Parameters", *summed, "Behind, per person", "Best for"], rows))
+        blocks.append(Block([heading, "Parameters", *summed, "Gap to the best", "People won"], rows))
+    held_out = "“Held-out” is the log-likelihood of held-out trials. " if fitted.has_same_folds else ""
     legend = (
-        f"The criteria are summed over people. “Behind” is the mean gap to the first model in {criterion.name}, with "
-        "a 95% interval that allows for all pairs of models. “Best for” counts people, and a tie counts for no model."
+        f"The best model comes first. “Parameters” counts those that were fitted to each person. {held_out}The "
+        "log-likelihoods (higher is better) and AIC and BIC (lower is better) are summed over people. “Gap to the "
+        f"best” is the mean difference per person in {criterion.name}, with a 95% interval that is corrected for all "
+        "pairs of models. “People won” counts the people whom the model fits best, without ties."
     )
-    return Table("Comparison", legend, blocks)
+    return Table("Comparison of the models", legend, blocks)
 
 
 def parameters_for_reading(parameters: pd.DataFrame) -> Table:
@@ -107,10 +117,10 @@ def parameters_for_reading(parameters: pd.DataFrame) -> Table:
         "low": parameters["low"],
         "high": parameters["high"],
         "Bounds": [f"{row.lower_bound:g} to {row.upper_bound:g}" for row in parameters.itertuples()],
-        "At the lower": parameters["at_lower_bound"].map("{:.0%}".format),
-        "At the upper": parameters["at_upper_bound"].map("{:.0%}".format),
+        "At lower bound": parameters["at_lower_bound"].map("{:.0%}".format),
+        "At upper bound": parameters["at_upper_bound"].map("{:.0%}".format),
     }
-    return table_of_estimates("Parameters", pd.DataFrame(columns), "Mean", _HOW_TO_READ_PARAMETERS)
+    return table_of_estimates("Fitted parameters", pd.DataFrame(columns), "Mean", _HOW_TO_READ_PARAMETERS)
 
 
 def _comparison_rows(fitted: FittedModels, group: str | None) -> Iterator[dict[str, Any]]:

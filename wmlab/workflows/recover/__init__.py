@@ -16,9 +16,9 @@ from wmlab.reporting.results import Results
 from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Opening, Point, Workflow
 from wmlab.store.jobs import JobResult, names_of
-from wmlab.workflows.fit.fitted import require_one_experiment
+from wmlab.workflows.fit.fitted import FittedModels, require_one_experiment
 from wmlab.workflows.fit.planning import PlannedFit
-from wmlab.workflows.fit.section import method_of
+from wmlab.workflows.fit.section import method_of, terms_of
 from wmlab.workflows.recover import statements
 from wmlab.workflows.recover.planning import SOURCE, plan_refits
 from wmlab.workflows.recover.recovery import LEAST_CORRELATION, Recovery
@@ -27,9 +27,17 @@ if TYPE_CHECKING:
     from wmlab.analysis.figures.canvas import ReportFigure
 
 _HOW_TO_READ_CORRELATIONS = (
-    "The correlation is Spearman's between true and recovered values, with its 95% interval. A parameter counts as "
-    f"recovered from {LEAST_CORRELATION} on. The error is the recovered value less the true one."
+    "“Correlation” is Spearman's rank correlation between the true and the fitted values, with its 95% interval in "
+    f"[ ]. A parameter counts as recovered if it is at least {LEAST_CORRELATION}. “Median error” is the median of the "
+    "fitted value minus the true value."
 )
+_TERMS = {
+    "Simulated person": (
+        "The responses that a model gives to one real person's trials, with the parameters that were fitted to that "
+        "person. The true model and the true parameters of a simulated person are therefore known."
+    ),
+    "Recovery": "Whether fitting the models to simulated people finds their true model and their true parameters.",
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class Recover(Workflow):
         section = results.shown_sections[0]
         if not isinstance(section, _RecoverySection):
             return None
-        subject = f"Recovery of {listed(section.recovery.fits_by_source, most=5)}"
+        subject = f"Model and parameter recovery for {listed(section.recovery.fits_by_source, most=5)}"
         table = next(iter(section.tables.values()))
         title = ": ".join(filter(None, [names_of(results.jobs), subject]))
         return Opening(title=title, table=table.blocks[0], footnote=table.legend)
@@ -87,9 +95,14 @@ class _RecoverySection(Section):
     @property
     def method(self) -> str:
         return (
-            "Each fitted model went through each person's own trials with that person's parameters, and made its own "
-            f"responses. {method_of(next(iter(self.recovery.fits_by_source.values())))}"
+            "Each model was simulated on every person's trials, with the parameters that had been fitted to that "
+            f"person. The simulated people were then analysed like real ones. {method_of(self._fits)}"
         )
+
+    @property
+    def _fits(self) -> FittedModels:
+        """The fits to the people of the first model. Those to the other models' people were made in the same way."""
+        return next(iter(self.recovery.fits_by_source.values()))
 
     @cached_property
     def answer(self) -> list[str]:
@@ -102,11 +115,14 @@ class _RecoverySection(Section):
         tables = {}
         if shares.size > 1 or correlations.empty:
             rows = [[str(source), *map("{:.0%}".format, row)] for source, row in shares.iterrows()]
-            block = Block(["Made by", *shares], rows)
-            tables["confusion"] = Table("Confusion", statements.HOW_TO_READ_CONFUSION, [block])
+            block = Block(["Simulated from", *shares], rows)
+            tables["confusion"] = Table("Which model fits best", statements.HOW_TO_READ_CONFUSION, [block])
         if len(correlations):
             rounded = correlations.assign(median_error=correlations["median_error"].map("{:.2g}".format))
-            tables["recovery"] = table_of_estimates("Recovery", rounded, "correlation", _HOW_TO_READ_CORRELATIONS)
+            titles = {name: name.replace("_", " ").capitalize() for name in rounded if name not in ("low", "high")}
+            tables["recovery"] = table_of_estimates(
+                "Recovery of the parameters", rounded.rename(columns=titles), "Correlation", _HOW_TO_READ_CORRELATIONS
+            )
         return tables
 
     def draw(self) -> Iterator["ReportFigure"]:
@@ -116,7 +132,7 @@ class _RecoverySection(Section):
         yield from draw_recovered(self.recovery)
 
     def terms(self, in_full: bool) -> dict[str, str]:
-        return {}
+        return _TERMS | terms_of(self._fits)
 
 
 def plan_recovery(planner: Planner, fits: Results, texts: Sequence[str]) -> PlannedFit:

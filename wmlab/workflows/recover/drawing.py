@@ -27,9 +27,9 @@ def draw_confusion(recovery: Recovery) -> Iterator[ReportFigure]:
         axes.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else "black")
     axes.set_xticks(range(models), [plain(model, 24) for model in shares.columns], rotation=30, ha="right")
     axes.set_yticks(range(sources), [plain(model, 24) for model in shares.index])
-    axes.set(xlabel="Fitted best by", ylabel="Made by")
-    caption = f"{HOW_TO_READ_CONFUSION} A tie is split evenly."
-    yield ReportFigure("confusion", "Which model is chosen", caption, figure, recovery.confusion)
+    axes.set(xlabel="Fitted best by", ylabel="Simulated from")
+    title = "Which model fits the simulated people best"
+    yield ReportFigure("confusion", title, HOW_TO_READ_CONFUSION, figure, recovery.confusion)
 
 
 def draw_recovered(recovery: Recovery) -> Iterator[ReportFigure]:
@@ -47,13 +47,13 @@ def draw_recovered(recovery: Recovery) -> Iterator[ReportFigure]:
                 axes.set(xscale="log", yscale="log")
                 label_log_axis(axes.xaxis, both)
                 label_log_axis(axes.yaxis, both)
-            correlation = "" if np.isnan(row.correlation) else f": {row.correlation:.2f}"
+            correlation = "" if np.isnan(row.correlation) else f", ρ = {row.correlation:.2f}"
             axes.set_title(plain(row.parameter + correlation, 26), fontsize=9)
         figure.suptitle(plain(model, 60), fontsize=10)
         figure.supxlabel("True value", fontsize=10)
-        figure.supylabel("Recovered value", fontsize=10)
+        figure.supylabel("Fitted value", fontsize=10)
         caption = (
-            "Each dot is a simulated person, and lies on the dashed line if the value came back exactly. The number "
-            "above a panel is the rank correlation."
+            "Each dot is a simulated person, and lies on the dashed line if the fit found the true value exactly. "
+            "Above each panel are the parameter's name and the rank correlation (ρ) of its true and fitted values."
         )
-        yield ReportFigure("recovery", f"True and recovered parameters of {model}", caption, figure, people)
+        yield ReportFigure("recovery", f"True and fitted parameters of {model}", caption, figure, people)

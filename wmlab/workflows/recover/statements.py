@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from wmlab.analysis.summary import listed, with_interval
+from wmlab.analysis.summary import listed, number
 from wmlab.workflows.fit.comparison import FitCriterion
+from wmlab.workflows.fit.statements import interval_text
 from wmlab.workflows.recover.planning import SOURCE
-from wmlab.workflows.recover.recovery import FEWEST_PEOPLE, Recovery
+from wmlab.workflows.recover.recovery import FEWEST_PEOPLE, LEAST_CORRELATION, Recovery
 
 HOW_TO_READ_CONFUSION = (
-    "A row has the people that one model made, and gives the share of them that each model fits best."
+    "Each row is about the people who were simulated from one model, and gives the percentage of them whom each model "
+    "fits best. If the models could be told apart in every person, the diagonal would be 100%. A tie is split evenly."
 )
 _TRUSTED_SHARE = 0.8  # of a model's own people that it must win, for one person's best model to mean much
 
@@ -23,14 +25,19 @@ def about_models(recovery: Recovery) -> Iterator[str]:
         return
     criterion = next(iter(recovery.fits_by_source.values())).criteria[0]
     count = confusion["people"].max()
-    people = f"{count} simulated {'person' if count == 1 else 'people'}"
+    study = f"With {count} simulated {'person' if count == 1 else 'people'} from each model"
     confused = rivals[rivals["verdict"] != "worse"]
     if confused.empty:
-        yield f"The models can be told apart: over {people}, the one that made them clearly wins on {criterion.name}."
+        yield (
+            f"{study}, these trials can tell the models apart: each model is clearly the best by {criterion.name} on "
+            "the data that were simulated from it."
+        )
     else:
-        yield f"Some models cannot be told apart on {criterion.name}, over {people}."
-        for source, rows in confused.groupby(SOURCE, sort=False):
-            yield f"When {source} made the data, {_failures_to_win(rows, criterion)}."
+        failures = [
+            f"On data simulated from {source}, that model {_failures_to_win(rows, criterion)}."
+            for source, rows in confused.groupby(SOURCE, sort=False)
+        ]
+        yield " ".join([f"{study}, these trials cannot tell all of the models apart by {criterion.name}.", *failures])
     yield _about_single_people(confusion)
 
 
@@ -39,53 +46,61 @@ def about_parameters(recovery: Recovery) -> Iterator[str]:
     if recovery.correlations.empty:
         return
     if (recovery.correlations["verdict"] == "too few people").all():
-        yield f"Judging the parameters takes {FEWEST_PEOPLE} people. Fit more, or raise recover.repeats."
+        yield (
+            f"It takes at least {FEWEST_PEOPLE} simulated people to judge whether a parameter is recovered. Fit more "
+            "people, or raise recover.repeats."
+        )
         return
+    yield (
+        "A parameter counts as recovered if the rank correlation (ρ) between its true and its fitted values is at "
+        f"least {LEAST_CORRELATION}."
+    )
     for model, rows in recovery.correlations.groupby("model", sort=False):
         sentences = list(_about_correlations(str(model), rows))
         sentences += (
-            f"{first} and {second} cannot be told apart well, as their errors correlate at {correlation:.2f}."
+            f"The parameters {first} and {second} trade off against each other: the errors of their estimates "
+            f"correlate at {correlation:.2f}."
             for first, second, correlation in recovery.trade_offs(str(model))
         )
         yield " ".join(sentences)
-    yield "The number after a parameter is the rank correlation of its true and recovered values."
 
 
 def about_failures(recovery: Recovery) -> Iterator[str]:
     """Count the simulated people who are left out."""
     counts = [
-        f"{lacking} made by {source}"
+        f"{lacking} simulated from {source}"
         for source, fitted in recovery.fits_by_source.items()
         if (lacking := (~fitted.is_counted).sum())
     ]
     if counts:
-        yield f"Simulated people are left out for all models, as a fit is lacking: {listed(counts)}. fits.csv says why."
+        yield (
+            "Some people are left out of all results, because not every model could be fitted to them: "
+            f"{listed(counts)}. The causes are in fits.csv."
+        )
 
 
 def _failures_to_win(rows: pd.DataFrame, criterion: FitCriterion) -> str:
     """Say which rivals the true model does not clearly beat, each with the true model's lead per person."""
     is_tie = (rows[["behind", "low", "high"]].abs().max(axis=1) <= criterion.tie).to_numpy()
-    clauses = [f"it fits as well as {listed(rows[is_tie]['fitted'])}"] if is_tie.any() else []
-    for verdict, words in (("better", "it clearly loses to"), ("unclear", "it is not clearly ahead of")):
-        leads = [
-            f"{row.fitted} (its lead per person in {criterion.name} is {with_interval(row.behind, row.low, row.high)})"
+    clauses = [f"fits exactly as well as {listed(rows[is_tie]['fitted'])}"] if is_tie.any() else []
+    for verdict, words in (("better", "is clearly worse than"), ("unclear", "is not clearly better than")):
+        clauses += [
+            f"{words} {row.fitted}, with a lead per person of {number(row.behind)}{interval_text(row.low, row.high)}"
             for row in rows[(rows["verdict"] == verdict) & ~is_tie].itertuples()
         ]
-        if leads:
-            clauses.append(f"{words} {listed(leads)}")
-    return ", and ".join(clauses)
+    return ". It ".join(clauses)
 
 
 def _about_single_people(confusion: pd.DataFrame) -> str:
     """Give the share of its own people that each model wins, and the commonest mistake if there are many."""
     is_source = confusion["verdict"] == "source"
     shares = [f"{row.share:.0%} for {row.fitted}" for row in confusion[is_source].itertuples()]
-    text = f"The share of its own people that a model wins is {listed(shares, most=8)}."
+    text = f"The percentage of simulated people whose true model fits them best is {listed(shares, most=8)}."
     if confusion[is_source]["share"].min() < _TRUSTED_SHARE:
         mistake = confusion.loc[confusion[~is_source]["share"].idxmax()]
         text += (
-            f" So one person's best model is weak evidence: {mistake['share']:.0%} of the people of {mistake[SOURCE]} "
-            f"are taken for {mistake['fitted']}."
+            f" The best model for a single person is therefore weak evidence: {mistake['share']:.0%} of the people "
+            f"simulated from {mistake[SOURCE]} are fitted best by {mistake['fitted']}."
         )
     return text
 
@@ -95,10 +110,10 @@ def _about_correlations(model: str, rows: pd.DataFrame) -> Iterator[str]:
 
     def with_correlations(verdict: str) -> str:
         of_verdict = rows[rows["verdict"] == verdict]
-        return listed((f"{row.parameter} ({row.correlation:.2f})" for row in of_verdict.itertuples()), most=12)
+        return listed((f"{row.parameter} (ρ = {row.correlation:.2f})" for row in of_verdict.itertuples()), most=12)
 
-    yield f"In {model}, the fits recover {with_correlations('recovered') or 'no parameter'}."
+    yield f"The fits of {model} recover {with_correlations('recovered') or 'no parameter'}."
     if poor := with_correlations("poor"):
-        yield f"{poor} {'is' if (rows['verdict'] == 'poor').sum() == 1 else 'are'} recovered poorly."
+        yield f"They do not recover {poor}."
     if unjudged := list(rows[rows["correlation"].isna()]["parameter"]):
-        yield f"Too few people differ in {listed(unjudged)} to judge."
+        yield f"The recovery of {listed(unjudged)} cannot be judged, because too few people have different true values."

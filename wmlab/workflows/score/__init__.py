@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from wmlab.analysis.conditions import Condition
 from wmlab.analysis.names import Names
 from wmlab.config.planner import Planner, object_axes
 from wmlab.core.errors import UserError
@@ -18,7 +19,7 @@ from wmlab.running.stages import Stages
 from wmlab.store.folder import SweepFolder
 from wmlab.store.jobs import Job, JobResult, names_of
 from wmlab.store.plans import Outlook, Plan
-from wmlab.workflows.score import earlier_cards, noise
+from wmlab.workflows.score import earlier_cards, noise, statements
 from wmlab.workflows.score.notes import CALIBRATION, SCORING, is_on_this_card, notes_of
 from wmlab.workflows.score.planning import Contender, Recipe, ScorePlanner
 from wmlab.workflows.score.sections import CalibrationSection, ScorecardSection, StageSection
@@ -78,10 +79,18 @@ class Score(Workflow):
         if not isinstance(section, StageSection):
             return earlier_cards.stored_opening(results, cls.tables(results))
         return Opening(
-            title=f"Models beside people: {names_of(results.jobs) or section.heading.lower()}",
+            title=f"Models compared with people: {names_of(results.jobs) or section.heading.lower()}",
             table=next(iter(section.tables.values())).blocks[0],
             footnote=section.footnote,
         )
+
+    @classmethod
+    def warnings(cls, condition: Condition) -> list[str]:
+        """Return what the report says of this model in this task: its failures, its noise, and the card's limits."""
+        section = cls.sole_section(condition.jobs, condition.names)
+        if not isinstance(section, ScorecardSection):
+            return []
+        return [*statements.about_models(section.scorecard), *statements.caveats(section.scorecard), *section.notices]
 
     @classmethod
     def highlights(cls, folder: Path) -> tuple[list[Point], dict[str, str]]:

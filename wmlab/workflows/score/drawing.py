@@ -60,8 +60,8 @@ def scorecard_figures(scorecard: Scorecard) -> Iterator[ReportFigure]:
     palette = _Palette(scorecard.entries)
     sources = dict.fromkeys(entry.notes.people[0]["source"] for entry in palette.entries)
     ending = (
-        "A hollow marker is a model that was still improving in that task, or did not learn it."
-        f"{palette.remark} People: {'; '.join(sources)}."
+        "A hollow marker shows a model that was still improving in that task, or that did not learn it."
+        f"{palette.remark} People's data are from {'; '.join(sources)}."
     )
     yield _draw_curves(palette, ending)
     yield _draw_effects(scorecard, palette, ending)
@@ -85,7 +85,10 @@ def calibration_figure(entries: list[Entry]) -> ReportFigure:
         _label(axes, card.TASKS[of_task[0].task].title, "Noise", "Overall error")
     palette.name_in(all_axes[0])
     legend(figure)
-    caption = f"The members' mean error at each level that was tried. A dotted line is a fitted level.{palette.remark}"
+    caption = (
+        "Markers show the networks' mean overall error at each level of noise that was tried. The dashed line is "
+        f"people's overall error, and a dotted line is the level of noise that was fitted to it.{palette.remark}"
+    )
     return ReportFigure("calibration", "Fitting the noise", caption, figure, calibration_rows(entries))
 
 
@@ -113,10 +116,15 @@ def _draw_effects(scorecard: Scorecard, palette: _Palette, ending: str) -> Repor
     palette.name_in(all_axes[0])
     legend(figure)
     caption = (
-        "Means with 95% intervals. The grey band is the margin about people's mean. A verdict also counts the doubt in "
-        f"people's mean, so a bar that is just inside or outside the band may be unclear. {ending}"
+        "Each panel shows one effect, with the mean and 95% interval of people (black) and of each model. The thin "
+        "line is at zero, where there is no effect. A model matches people if it lies within the grey band, which is "
+        "people's mean plus or minus the margin. The verdict also allows for the uncertainty of people's mean, so it "
+        f"can be unclear for a bar that lies just inside or outside the band. {ending}"
     )
-    return ReportFigure("effects", "The effects", caption, figure, scorecard.table)
+    table = scorecard.table
+    bands = {"band_low": table["people"] - table["margin"], "band_high": table["people"] + table["margin"]}
+    title = "The size of each effect, in people and in the models"
+    return ReportFigure("effects", title, caption, figure, table.assign(**bands, no_effect=0))
 
 
 def _draw_curves(palette: _Palette, ending: str) -> ReportFigure:
@@ -133,8 +141,12 @@ def _draw_curves(palette: _Palette, ending: str) -> ReportFigure:
     all_axes[0].plot([], [], "ko-", markersize=3.5, linewidth=1.8, label="people")
     palette.name_in(all_axes[0])
     legend(figure)
-    caption = f"Means with 95% intervals, which for people are grey. {ending}"
-    return ReportFigure("scorecard", "Models beside people", caption, figure, pd.concat(tables, ignore_index=True))
+    caption = (
+        "These are the measures from which the effects are computed. Black marks are people's means, with their 95% "
+        f"intervals in grey. Coloured marks are the models' means, with their 95% intervals. {ending}"
+    )
+    title = "Performance in each task, in people and in the models"
+    return ReportFigure("scorecard", title, caption, figure, pd.concat(tables, ignore_index=True))
 
 
 def _draw_panel(
@@ -180,10 +192,15 @@ def _draw_training(by_task: Sequence[Sequence[Entry]], palette: _Palette) -> Rep
             axes.plot(steps, entry.losses, markevery=[-1], label=label, **palette.style(entry))
             tables.append(pd.DataFrame({"who": entry.name, "task": entry.task, "step": steps, "loss": entry.losses}))
         axes.set_ylim(bottom=0)
-        _label(axes, card.TASKS[of_task[0].task].title, "Step", "Training loss")
+        _label(axes, card.TASKS[of_task[0].task].title, "Training step", "Training loss")
     legend(figure)
-    caption = "The mean over the measured members. The network that is scored is the one at the marker."
-    return ReportFigure("training", "Training", caption, figure, pd.concat(tables, ignore_index=True))
+    caption = (
+        "Each line is the mean over the members that were scored. They were scored at the end of training, where the "
+        "marker is. If a line is still falling there, longer training might change the verdicts."
+    )
+    return ReportFigure(
+        "training", "Training loss of the networks", caption, figure, pd.concat(tables, ignore_index=True)
+    )
 
 
 def _label(axes: Axes, title: str, x_label: str = "", y_label: str = "") -> None:

@@ -19,6 +19,7 @@ from wmlab.workflows.score.notes import (
     ALWAYS_BETTER,
     ALWAYS_WORSE,
     CALIBRATION,
+    MISSED_BY_SCORED,
     MODEL_GROUPS,
     NOISE,
     ScoreNotes,
@@ -164,7 +165,7 @@ class Entry:
             note = ""
         is_far = abs(self.excess_error) > _FAR_ERROR * self.errors[1]
         if self.notes.is_network and is_far and not note:
-            return "fresh members miss people's error at the fitted noise"
+            return MISSED_BY_SCORED
         return note
 
     @cached_property

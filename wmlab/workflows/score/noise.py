@@ -12,7 +12,15 @@ from wmlab.store.folder import SweepFolder
 from wmlab.store.jobs import Job
 from wmlab.store.loading import read_job
 from wmlab.workflows.score.entries import entries_of
-from wmlab.workflows.score.notes import ALWAYS_BETTER, ALWAYS_WORSE, CALIBRATION, NOISE, NOT_REACHED, notes_of
+from wmlab.workflows.score.notes import (
+    ALL_DIVERGED,
+    ALWAYS_BETTER,
+    ALWAYS_WORSE,
+    CALIBRATION,
+    DIVERGED_WITH_MORE,
+    NOISE,
+    notes_of,
+)
 from wmlab.workflows.score.planning import Contender
 
 # By level of noise, how far the members' overall error lies above people's. It is NaN if all of them diverged.
@@ -38,13 +46,13 @@ def fitted_noise(tried: ExcessErrors) -> FittedNoise:
     """Interpolate between the two levels whose errors lie on either side of people's, or else take the nearest end."""
     too_low, too_high = _bracket(tried)
     if all(math.isnan(excess) for excess in tried.values()):
-        return FittedNoise(too_high, f"{NOT_REACHED}, as all members diverged")
+        return FittedNoise(too_high, ALL_DIVERGED)
     if too_low not in tried:
         return FittedNoise(too_high, ALWAYS_WORSE)
     if too_high not in tried:
         return FittedNoise(too_low, ALWAYS_BETTER)
     if math.isnan(tried[too_high]):
-        return FittedNoise(too_low, f"{NOT_REACHED}, as more made it diverge")
+        return FittedNoise(too_low, DIVERGED_WITH_MORE)
     share = tried[too_low] / (tried[too_low] - tried[too_high])
     level = too_low + share * (too_high - too_low)
     return FittedNoise(float(f"{level:.3g}"))

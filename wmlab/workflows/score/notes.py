@@ -14,9 +14,12 @@ from wmlab.store.jobs import JobConfig, Labels, parsed
 NOISE = "model.noise"
 MODEL_GROUPS = ("model", "gating")  # the config groups whose options name a model
 CALIBRATION, SCORING = "calibration", "scoring"  # the two stages
-NOT_REACHED = "no level of noise reached people's error in calibration"
-ALWAYS_WORSE = f"{NOT_REACHED}, as it erred more even with the least"
-ALWAYS_BETTER = f"{NOT_REACHED}, as it erred less even with the most"
+_NOT_REACHED = "no level of noise reached people's error in calibration"
+ALWAYS_WORSE = f"{_NOT_REACHED}, as it erred more even with the least"
+ALWAYS_BETTER = f"{_NOT_REACHED}, as it erred less even with the most"
+DIVERGED_WITH_MORE = f"{_NOT_REACHED}, as more made it diverge"
+ALL_DIVERGED = f"{_NOT_REACHED}, as all members diverged"
+MISSED_BY_SCORED = "fresh members miss people's error at the fitted noise"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,21 @@ from wmlab.workflows.score.scorecard import Scorecard
 if TYPE_CHECKING:
     from wmlab.analysis.figures.canvas import ReportFigure
 
+_MEMBER = "One network that was trained from its own seed, or one simulated participant of a model that is not trained."
+_TERMS = {
+    "Member": _MEMBER,
+    "Effect": "A difference between two conditions of a task, which is measured within each person or member.",
+    "Margin": (
+        "How far a model's effect may lie from people's and still match. It is half of people's mean, or a fixed size "
+        "where people's mean is about zero."
+    ),
+    "Ranked": (
+        "Compared with the other models for its nearness to people. A model is not ranked in a task that it did not "
+        "learn, or in which it was still improving, nor on an effect that it shows for the wrong reason."
+    ),
+    "95% interval": "The 95% confidence interval of a mean over people or over members.",
+}
+
 
 class StageSection(Section):
     """What the sections of both stages have in common. The first of its tables goes to the terminal too."""
@@ -36,16 +51,20 @@ class StageSection(Section):
         raise NotImplementedError
 
     def terms(self, in_full: bool) -> dict[str, str]:
-        """Return no terms, as the tables' legends have them."""
-        return {}
+        """Return what each task is."""
+        names = {entry.task for entry in self.entries}
+        return {"Member": _MEMBER} | {task.title: task.meaning for name, task in card.TASKS.items() if name in names}
 
 
 class CalibrationSection(StageSection):
     """Shows how each network's noise was fitted."""
 
-    heading = "Calibration"
-    method = "Each network's noise is fitted to people's overall error in each task. No effect is looked at."
-    footnote = "Fresh members are scored next."
+    heading = "Fitting the noise"
+    method = (
+        "In each task, networks were trained at several levels of noise, to find the level at which they have people's "
+        "overall error. The effects on which the networks are scored played no part in that."
+    )
+    footnote = "Next, new networks are trained at the fitted noise, and are scored."
 
     @property
     def notices(self) -> list[str]:
@@ -57,7 +76,10 @@ class CalibrationSection(StageSection):
         """A sentence that says how many of the searches reached people's error."""
         outcomes = [tables.outcome_of(search) for search in tables.searches_of(self.entries)]
         reached = sum(not outcome.note for outcome in outcomes)
-        return [f"Some level of noise gives people's overall error in {reached} of {len(outcomes)} searches."]
+        return [
+            "For each network model in each task, wmlab searched for the level of noise that gives people's overall "
+            f"error. It found such a level in {reached} of {len(outcomes)} searches."
+        ]
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -79,7 +101,7 @@ class CalibrationSection(StageSection):
 class ScorecardSection(StageSection):
     """Shows the verdicts."""
 
-    heading = f"Scorecard, version {card.VERSION}"
+    heading = "Scorecard"
     method = statements.METHOD
 
     @cached_property
@@ -118,9 +140,14 @@ class ScorecardSection(StageSection):
         return {"scorecard": self.scorecard.table, "differences": self.scorecard.differences}
 
     def terms(self, in_full: bool) -> dict[str, str]:
-        """Return the contrast that each effect is."""
-        effects = [card.EFFECTS[name] for name in self.scorecard.standings]
-        return {effect.title: f"{effect.contrast[0].upper()}{effect.contrast[1:]}." for effect in effects}
+        """Return the meanings of the scorecard's words, and then of each task with its effects."""
+        terms = dict(_TERMS)
+        for name in self.scorecard.standings:
+            effect = card.EFFECTS[name]
+            task = card.TASKS[effect.task]
+            terms[task.title] = task.meaning
+            terms[effect.title] = f"This effect is {effect.contrast}. {effect.meaning}"
+        return terms
 
     def draw(self) -> Iterator["ReportFigure"]:
         """Draw the effects, the curves and the training."""

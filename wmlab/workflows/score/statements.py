@@ -9,34 +9,54 @@ from wmlab.analysis.settling import LEAST_FALL
 from wmlab.analysis.summary import listed, number
 from wmlab.people import card
 from wmlab.store.identity import grouped
-from wmlab.workflows.score.entries import LEAST_SHARE_LEARNED, NOT_LEARNED, STILL_IMPROVING, Entry
+from wmlab.workflows.score.entries import LEAST_SHARE_LEARNED, Entry
+from wmlab.workflows.score.notes import ALL_DIVERGED, ALWAYS_BETTER, ALWAYS_WORSE, DIVERGED_WITH_MORE, MISSED_BY_SCORED
 from wmlab.workflows.score.scorecard import Scorecard, Standing
 
 METHOD = (
-    f"This is version {card.VERSION} of the card. An effect is a signed contrast within a member or a person. A model "
-    "matches if the 95% interval of its mean minus people's lies inside the effect's margin, and differs if that lies "
-    "wholly outside. A network's noise is fitted, on other members, to people's overall error in each task, and "
-    f"never to an effect. A model earns no match and no rank in a task unless {LEAST_SHARE_LEARNED:.0%} of its members "
-    f"learned it. A network is still improving, and is not ranked, if its training loss fell by over {LEAST_FALL:.0%} "
-    "between the last two quarters of training. Models are told apart by Welch's test, with Holm's correction over "
-    "all pairs and effects."
+    f"Models were scored on version {card.VERSION} of wmlab's scorecard. Each effect was computed within every member "
+    "of a model, and within every person. A model matches people on an effect if the 95% interval of its mean minus "
+    "people's mean lies inside the effect's margin. It differs if that interval lies wholly outside the margin. "
+    "Otherwise the verdict is unclear. In each task, a network's noise was fitted to people's overall error, and never "
+    "to an effect. That was done on other members than those that were scored. A model could neither match people nor "
+    f"be ranked in a task unless {LEAST_SHARE_LEARNED:.0%} of its members learned the task. A network was not ranked "
+    f"if it was still improving, which means that its training loss fell by over {LEAST_FALL:.0%} between the last two "
+    "quarters of training. Models were compared with each other by Welch's test, with Holm's correction over all "
+    "pairs of models and all effects."
 )
 LIMITS = (
-    "A match does not show that a model remembers as people do: each task has networks of its own, with noise of "
-    "their own. The intervals leave out the doubt in the fitted noise."
+    "A match does not show that a model remembers as people do, because separate networks are trained for each task, "
+    "each with its own level of noise. The intervals do not include the uncertainty of that level."
 )
-QUICK = "This is a quick run. It trains for as long as a full one, with fewer members and fewer levels of noise."
+QUICK = (
+    "This is a quick run. Its networks are trained for as long as in a full run, but it has fewer members and tries "
+    "fewer levels of noise."
+)
+_PLAIN_REMARKS = {
+    ALWAYS_WORSE: "the networks made more errors than people even at the lowest level of noise",
+    ALWAYS_BETTER: "the networks made fewer errors than people even at the highest level of noise",
+    DIVERGED_WITH_MORE: "the networks diverged at every level of noise that might have given people's error",
+    ALL_DIVERGED: "the networks diverged at every level of noise",
+    MISSED_BY_SCORED: "the networks that were scored are far from people's error, although their noise was fitted",
+}
 _MOST_PAIRS = 6  # with more, the answer counts the pairs that were told apart
 
 
 def answer(scorecard: Scorecard) -> list[str]:
-    """Return a line for each model, then one for each effect, then on pairs of models, and one on the people."""
+    """Return the count of each model's verdicts, remarks on models, a line for each effect, and then on pairs."""
     return [
-        *(_about_model(name, entries) for name, entries in scorecard.models.items()),
+        " ".join(_count_of_verdicts(name, entries) for name, entries in scorecard.models.items()),
+        *about_models(scorecard),
         *(_about_effect(scorecard, effect) for effect in scorecard.standings),
         *_about_pairs(scorecard),
         _about_people(scorecard),
     ]
+
+
+def about_models(scorecard: Scorecard) -> list[str]:
+    """Return a line of remarks for each model that needs any."""
+    lines = (" ".join(_remarks_on_model(name, entries)) for name, entries in scorecard.models.items())
+    return [line for line in lines if line]
 
 
 def caveats(scorecard: Scorecard) -> Iterator[str]:
@@ -45,14 +65,21 @@ def caveats(scorecard: Scorecard) -> Iterator[str]:
         prescribed = entries[0].notes.card_steps
         if other_steps := sorted({entry.steps for entry in entries if entry.steps and entry.steps != prescribed}):
             yield (
-                f"{name} was trained for {listed(f'{steps:,}' for steps in other_steps)} steps, and the card "
-                f"prescribes {prescribed:,}. Its verdicts cannot be set beside those of other runs."
+                f"The networks of {name} were trained for {listed(f'{steps:,}' for steps in other_steps)} steps, but "
+                f"the scorecard prescribes {prescribed:,}. Their verdicts cannot be compared with those of other runs."
             )
         remarked = [entry for entry in entries if entry.noise_remark]
         for group in grouped(remarked, lambda entry: entry.noise_remark):
-            errors = [f"{entry.task} {number(entry.errors[0])} against {number(entry.errors[1])}" for entry in group]
-            remark = group[0].noise_remark
-            yield f"For {name}, {remark}. The scored members' error and people's: {'; '.join(errors)}."
+            errors = [
+                f"{number(entry.errors[0])} in {_task(entry.task)} (people: {number(entry.errors[1])})"
+                for entry in group
+            ]
+            yield f"For {name}, {in_plain_words(group[0].noise_remark)}. Their overall error is {_all_of(errors)}."
+
+
+def in_plain_words(remark: str) -> str:
+    """Return a remark on a network's noise, as jobs and CSV files store it, in the words that a reader gets."""
+    return _PLAIN_REMARKS.get(remark, remark)
 
 
 def title_with_unit(effect: card.CardEffect) -> str:
@@ -69,65 +96,90 @@ def size_text(value: float, effect: card.CardEffect, with_unit: bool = True) -> 
     return f"{rounded:.{effect.digits}f}{unit}".replace("-", "−")
 
 
-def _about_model(name: str, entries: Sequence[Entry]) -> str:
-    """Count a model's verdicts, and say in which tasks it failed, was still improving, or could not take part."""
+def _count_of_verdicts(name: str, entries: Sequence[Entry]) -> str:
+    """Say on how many effects a model matches people, on how many it differs, and on how many that is unclear."""
     verdicts = [verdict for entry in entries for verdict in entry.verdicts["verdict"]]
     effects = "effect" if len(verdicts) == 1 else "effects"
-    sentences = [
-        f"{name} matches people on {verdicts.count(card.MATCHES)} of its {len(verdicts)} {effects}, differs on "
-        f"{verdicts.count(card.DIFFERS)}, and is unclear on {verdicts.count(card.UNCLEAR)}."
-    ]
-    if failed := [f"{entry.task} ({entry.failure})" for entry in entries if not entry.has_learned]:
-        sentences.append(f"It can earn no match ({NOT_LEARNED}) in {_all_of(failed)}.")
-    if improving := [entry.task for entry in entries if entry.is_still_improving]:
-        sentences.append(
-            f"It was still improving ({STILL_IMPROVING}) in {_all_of(improving)}, so there it is never called nearest."
+    matches, differs, unclear = map(verdicts.count, (card.MATCHES, card.DIFFERS, card.UNCLEAR))
+    text = (
+        f"Of the {len(verdicts)} {effects} tested, {name} matches people on {matches or 'none'} and differs from them "
+        f"on {differs or 'none'}"
+    )
+    return f"{text}, while {unclear} {'is' if unclear == 1 else 'are'} unclear." if unclear else f"{text}."
+
+
+def _remarks_on_model(name: str, entries: Sequence[Entry]) -> Iterator[str]:
+    """Say in which tasks a model failed, was still improving or could not take part, and who gave its parameters."""
+    if failed := [f"{_task(entry.task)} ({entry.failure})" for entry in entries if not entry.has_learned]:
+        yield f"Too few members of {name} learned {_all_of(failed)}, so it cannot match people there."
+    if improving := [_task(entry.task) for entry in entries if entry.is_still_improving]:
+        yield (
+            f"When its training ended, {name} was still improving in {_all_of(improving)}, so it is not ranked against "
+            "other models there."
         )
-    tasks_done = [entry.task for entry in entries]
-    if cannot_do := [task for task in entries[0].notes.cannot_do if task not in tasks_done]:
-        sentences.append(f"It cannot do {_any_of(cannot_do)}.")
     if entries[0].notes.reference:
-        sentences.append(f"Its parameters were fitted to {entries[0].notes.reference}.")
-    return " ".join(sentences)
+        yield f"The parameters of {name} were fitted to {entries[0].notes.reference}."
+    tasks_done = [entry.task for entry in entries]
+    if cannot_do := [_task(task) for task in entries[0].notes.cannot_do if task not in tasks_done]:
+        yield f"There is no score for {name} in {_any_of(cannot_do)}, which it cannot do."
 
 
 def _about_effect(scorecard: Scorecard, name: str) -> str:
-    """Say who is nearest to people on an effect, and how the models that differ from them do so."""
+    """Say what an effect is, give every model's verdict on it, and say which model is nearest to people."""
     effect = card.EFFECTS[name]
     standings = scorecard.standings[name]
     first_row = standings[0].row
+    definition = f"The effect “{effect.title}” is {effect.contrast}."
     if np.isnan(first_row["people_low"]):
-        return (
-            f"{effect.title}: this cannot be judged. It is {effect.contrast}, and the people lack some of those levels."
-        )
-    sentences = [
-        f"{effect.title} (people {size_text(first_row['people'], effect)}): {_who_is_nearest(scorecard, name)}"
-    ]
-    named = [standing.entry.name for standing in scorecard.nearest(name)[:1]]
-    matching = [each for each in standings if each.row["verdict"] == card.MATCHES and each.entry.name not in named]
-    if matching:
-        verb = "matches" if len(matching) == 1 else "match"
-        sentences.append(f"{_with_values(matching)} {verb} people.")
-    differing = [standing for standing in standings if standing.row["verdict"] == card.DIFFERS]
-    for group in grouped(differing, lambda standing: standing.row["difference"] > 0):
+        return f"{definition} It cannot be judged, because fewer than two of the people have all of those trials."
+    sentences = [definition, f"In people it is {size_text(first_row['people'], effect)}."]
+    by_verdict = {
+        verdict: [standing for standing in standings if standing.row["verdict"] == verdict]
+        for verdict in (card.MATCHES, card.DIFFERS, card.UNCLEAR)
+    }
+    if by_verdict[card.MATCHES]:
+        sentences.append(f"That is matched by {_with_values(by_verdict[card.MATCHES])}.")
+    for group in grouped(by_verdict[card.DIFFERS], lambda standing: standing.row["difference"] > 0):
         behaviour = effect.more if group[0].row["difference"] > 0 else effect.less
         subject = _with_values(group) if len(group) == 1 else f"each of {_with_values(group)}"
         sentences.append(f"Compared with people, {subject} {behaviour}.")
-    return " ".join(sentences)
+    for group in grouped(by_verdict[card.UNCLEAR], _why_unclear):
+        sentences.append(f"The verdict on {_with_values(group)} is unclear, because {_why_unclear(group[0])}.")
+    return " ".join([*sentences, *_who_is_nearest(scorecard, name)])
 
 
-def _who_is_nearest(scorecard: Scorecard, effect: str) -> str:
-    nearest = scorecard.nearest(effect)
-    if not nearest:
-        are_all_marked = all(standing.entry.mark for standing in scorecard.standings[effect])
-        reason = "all are marked" if are_all_marked else "each is marked, or lacks a value or a related effect"
-        return f"no model is called nearest, as {reason}."
-    first, *rivals = nearest
-    verdict = first.row["verdict"]
-    outcome = {card.MATCHES: "and matches", card.DIFFERS: "but differs", card.UNCLEAR: "and its verdict is unclear"}
-    place = "is nearest" if len(scorecard.ranking(effect)) > 1 else "is the only model that can be ranked"
-    sentence = f"{_with_values([first])} {place}, {outcome[verdict]}."
-    return f"{sentence} It is not clearly nearer than {_with_values(rivals)}." if rivals else sentence
+def _why_unclear(standing: Standing) -> str:
+    """Return the reason for an unclear verdict, as a clause."""
+    row, effect = standing.row, standing.effect
+    if not standing.entry.has_learned:
+        return "too few members learned the task"
+    if np.isnan(row["difference_low"]):
+        return "fewer than two members have all of those trials"
+    is_inside_margin = -row["margin"] < row["difference_low"] and row["difference_high"] < row["margin"]
+    if not is_inside_margin:
+        margin = size_text(row["margin"], effect)
+        return f"the difference from people could be either smaller or larger than the margin of {margin}"
+    if effect.needs_alike:
+        return f"a model cannot match here if it differs from people on “{card.EFFECTS[effect.needs_alike].title}”"
+    return f"a model can match here only if it clearly shows the effect “{card.EFFECTS[effect.needs_above_zero].title}”"
+
+
+def _who_is_nearest(scorecard: Scorecard, effect: str) -> Iterator[str]:
+    """Say which ranked model is nearest to people, unless only one model did the task."""
+    standings = scorecard.standings[effect]
+    ranking = scorecard.ranking(effect)
+    if len(standings) == 1:
+        return
+    if not ranking:
+        yield "No model is called the nearest to people, because none can be ranked."
+        return
+    first, *rivals = (standing.entry.name for standing in scorecard.nearest(effect))
+    if len(ranking) == 1:
+        yield f"Only {first} can be ranked, so the models are not compared."
+        return
+    among = "Of the models that can be ranked, the" if len(ranking) < len(standings) else "The"
+    doubt = f", but it is not clearly nearer than {listed(rivals)}" if rivals else ""
+    yield f"{among} nearest to people is {first}{doubt}."
 
 
 def _about_pairs(scorecard: Scorecard) -> Iterator[str]:
@@ -138,40 +190,52 @@ def _about_pairs(scorecard: Scorecard) -> Iterator[str]:
     if len(pairs) > _MOST_PAIRS:
         told_apart = differences.groupby(["a", "b"])["told_apart"].any()
         yield (
-            f"Of the {len(told_apart)} pairs of models that are ranked on an effect together, {told_apart.sum()} can "
-            "be told apart. differences.csv says on which effects."
+            f"Of the {len(told_apart)} pairs of models that could be compared, {told_apart.sum()} clearly differ from "
+            "each other on at least one effect. The effects are listed in differences.csv."
         )
         return
     uncompared = []
     for a, b in pairs:
         rows = differences[(differences["a"] == a) & (differences["b"] == b)]
         titles = [f"“{card.EFFECTS[effect].title}”" for effect in rows.loc[rows["told_apart"], "effect"]]
-        shared = "one effect" if len(rows) == 1 else f"{len(rows)} effects"
+        compared = f"Compared on {'one effect' if len(rows) == 1 else f'{len(rows)} effects'}, {a} and {b}"
         if rows.empty:
             uncompared.append(f"{a} and {b}")
         elif titles:
-            yield f"{a} and {b} can be told apart on {_all_of(titles)}. They were compared on {shared}."
+            yield f"{compared} clearly differ from each other on {_all_of(titles)}."
         else:
-            yield f"{a} and {b} cannot be told apart. They were compared on {shared}."
+            yield f"{compared} do not clearly differ from each other."
     if uncompared:
-        yield f"No effect ranks both models of these pairs, so they are not compared: {'; '.join(uncompared)}."
+        yield (
+            "These pairs of models are not compared, because there is no effect on which both can be ranked: "
+            f"{'; '.join(uncompared)}."
+        )
 
 
 def _about_people(scorecard: Scorecard) -> str:
     """Say whose figures the models were judged against in each task."""
     figures_by_task = {entry.task: entry.notes.people for entry in scorecard.entries}
     sources = [
-        f"in {task}, {max(figure['n'] for figure in figures)} from {figures[0]['source']}"
+        f"{max(figure['n'] for figure in figures)} people in {_task(task)} ({figures[0]['source']})"
         for task, figures in figures_by_task.items()
     ]
-    return f"The people are: {'; '.join(sources)}."
+    return f"The models were compared with {_all_of(sources)}."
+
+
+def _task(name: str) -> str:
+    return card.TASKS[name].phrase
 
 
 def _with_values(standings: Iterable[Standing]) -> str:
-    return listed(
-        f"{standing.entry.name}{standing.entry.mark} ({size_text(standing.row['value'], standing.effect)})"
-        for standing in standings
-    )
+    """List some models, each with its value, and with a remark if it was still improving."""
+    texts = []
+    for standing in standings:
+        value = standing.row["value"]
+        remarks = [size_text(value, standing.effect) if np.isfinite(value) else "no value"]
+        if standing.entry.has_learned and standing.entry.is_still_improving:
+            remarks.append("still improving")
+        texts.append(f"{standing.entry.name} ({', '.join(remarks)})")
+    return listed(texts)
 
 
 def _any_of(items: list[str]) -> str:

@@ -12,13 +12,18 @@ from wmlab.store.identity import canonical, grouped
 from wmlab.workflows.score.entries import NOT_LEARNED, STILL_IMPROVING, Entry
 from wmlab.workflows.score.noise import FittedNoise, fitted_noise
 from wmlab.workflows.score.scorecard import Scorecard, Standing, model_keys
-from wmlab.workflows.score.statements import size_text, title_with_unit
+from wmlab.workflows.score.statements import in_plain_words, size_text, title_with_unit
 
 _MOST_MODELS_AS_COLUMNS = 4
 HOW_TO_READ = (
-    f"Card {card.VERSION}. Each entry is the members' mean, its 95% interval, and the verdict. {STILL_IMPROVING} marks "
-    f"a network that was still improving, and {NOT_LEARNED} a model that diverged or did not learn. A dash stands for "
-    "a task or a level that was not done."
+    "Each entry gives the mean effect, its 95% interval in [ ], and the verdict: whether the model matches people, "
+    f"differs from them, or the result is unclear. {STILL_IMPROVING} marks a network that was still improving when its "
+    f"training ended, and {NOT_LEARNED} a model that diverged or did not learn the task. A dash stands for a task or a "
+    f"level that was not done. This is version {card.VERSION} of the scorecard."
+)
+_HOW_TO_READ_MEMBERS = (
+    "“Learned” counts the members that learned the task. “Noise” is the level of noise that was fitted, so that the "
+    "networks would have people's overall error."
 )
 
 
@@ -36,7 +41,7 @@ def verdicts_table(scorecard: Scorecard) -> Table:
         else:
             rows += [[title, people, model, text] for model, text in texts.items()]
     headings = list(scorecard.models) if has_columns else ["Model", "Result"]
-    return Table("Scorecard", HOW_TO_READ, [Block(["Effect", "People", *headings], rows)])
+    return Table("Verdicts", HOW_TO_READ, [Block(["Effect", "People", *headings], rows)])
 
 
 def members_table(scorecard: Scorecard) -> Table:
@@ -47,11 +52,13 @@ def members_table(scorecard: Scorecard) -> Table:
             counts = entry.condition.counts
             learned = f"{counts['learned']}/{counts['members']}" if entry.condition.was_trained else ""
             noise = "" if entry.noise is None else str(entry.noise)
-            remarks = [entry.failure, "still improving" if entry.is_still_improving else "", entry.noise_remark]
-            errors = map(number, entry.errors)
-            rows.append([entry.name, entry.task, learned, noise, *errors, "; ".join(filter(None, remarks))])
-    columns = ["Model", "Task", "Learned", "Noise", "Error", "People's error", "Remarks"]
-    return Table("Members", _meaning_of_errors(scorecard.entries), [Block(columns, rows)])
+            improving = "still improving" if entry.is_still_improving else ""
+            remarks = "; ".join(filter(None, [entry.failure, improving, in_plain_words(entry.noise_remark)]))
+            task = card.TASKS[entry.task].title
+            rows.append([entry.name, task, learned, noise, *map(number, entry.errors), remarks])
+    columns = ["Model", "Task", "Learned", "Noise", "Overall error", "People's error", "Remarks"]
+    legend = f"{_HOW_TO_READ_MEMBERS} {_meaning_of_errors(scorecard.entries)}"
+    return Table("Learning and noise in each task", legend, [Block(columns, rows)])
 
 
 def searches_of(entries: Sequence[Entry]) -> list[list[Entry]]:
@@ -85,14 +92,15 @@ def calibration_table(entries: list[Entry]) -> Table:
         outcome = outcome_of(search)
         tried = ", ".join(f"{number(entry.errors[0])} at {entry.noise:g}" for entry in search)
         first = search[0]
-        rows.append([first.name, first.task, tried, number(first.errors[1]), f"{outcome.level:g}", outcome.note])
-    columns = ["Model", "Task", "Error at each noise", "People's error", "Fitted noise", "Remarks"]
-    return Table("Calibration", _meaning_of_errors(entries), [Block(columns, rows)])
+        fitted = [f"{outcome.level:g}", in_plain_words(outcome.note)]
+        rows.append([first.name, card.TASKS[first.task].title, tried, number(first.errors[1]), *fitted])
+    columns = ["Model", "Task", "Overall error at each level of noise", "People's error", "Fitted noise", "Remarks"]
+    return Table("Levels of noise that were tried", _meaning_of_errors(entries), [Block(columns, rows)])
 
 
 def _meaning_of_errors(entries: Sequence[Entry]) -> str:
-    tasks = dict.fromkeys(entry.task for entry in entries)
-    return " ".join(f"In {task}, the error is {card.TASKS[task].error_label}." for task in tasks)
+    tasks = [card.TASKS[name] for name in dict.fromkeys(entry.task for entry in entries)]
+    return " ".join(f"In {task.phrase}, the overall error is {task.error_label}." for task in tasks)
 
 
 def _standing_text(standing: Standing) -> str:
