@@ -1,5 +1,5 @@
 # @package _global_
-# Six networks on recall, each trained to the same validation error.
+# How do six kinds of network cope with harder recall trials, after training to the same validation error?
 defaults:
   - override /task: orient_recall
 

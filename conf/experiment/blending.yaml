@@ -1,5 +1,5 @@
 # @package _global_
-# Do networks swap two colours, or blend them? Each stops training when its errors are as large as people's.
+# Do networks swap two colours, or blend them? Each network stops training when it errs as much as people do.
 defaults:
   - override /task: continuous_report
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Card sorting with 2, 3, 4 and then 2 rules. The learners have 5 ATRs.
+# Can n-task learning keep up when card sorting has 2, 3, 4 and then 2 rules?
 defaults:
   - override /task: wcst
 

@@ -1,10 +1,10 @@
 # @package _global_
-# The online LSTM baseline beside n-task learning.
+# Does a network that learns as it plays sort cards as well as n-task learning does?
 defaults:
   - override /task: wcst
 
 about:
-  title: "Recurrent networks beside n-task learning"
+  title: "Card sorting: recurrent networks and n-task learning"
   order: 13
   quick: [seed=0, seeds=4]
 seed: 9001

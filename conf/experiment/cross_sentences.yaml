@@ -1,10 +1,10 @@
 # @package _global_
-# Does subtractive gating help role-filler generalization?
+# Do the subLSTM and the LSTM generalize to new sentences, as the stripe models do?
 defaults:
   - override /task: sentence
 
 about:
-  title: "Recurrent networks beside stripe gating"
+  title: "Sentences: recurrent networks and stripe models"
   order: 12
   quick: [seed=0, seeds=4]
 seed: 9001

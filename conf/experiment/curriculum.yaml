@@ -1,5 +1,5 @@
 # @package _global_
-# Recall of the first of 26 values, learned directly or through a curriculum of shorter trials.
+# Does a curriculum of shorter trials help a network learn to recall the first of 26 values?
 defaults:
   - override /task: orient_recall
 

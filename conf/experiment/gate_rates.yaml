@@ -1,5 +1,6 @@
 # @package _global_
-# Finds the best rate for blind gates, and for gates that see memory, on other members than `thesis_gates` judges.
+# Which learning rate is best for blind gates, and which for gates that see memory?
+# Its seed differs from that of `thesis_gates`, so the rates are chosen and judged on different members.
 defaults:
   - override /task: one_two_ax
   - override /model: ig

@@ -1,5 +1,5 @@
 # @package _global_
-# Do subLSTMs resemble each other more than they resemble LSTMs? `wmlab inspect --members 30` answers.
+# Do subLSTMs resemble each other more than they resemble LSTMs? Run `wmlab inspect --members 30` on its folder.
 defaults:
   - override /task: orient_recall
 

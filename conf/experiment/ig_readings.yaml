@@ -1,5 +1,5 @@
 # @package _global_
-# IG's readout is given the queried role in the author's program, but not in the thesis's text. Does that matter?
+# Does the stripe model IG need the queried role in its readout, which the thesis's text leaves out?
 defaults:
   - override /task: sentence
   - override /model: ig

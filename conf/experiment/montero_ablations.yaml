@@ -1,10 +1,10 @@
 # @package _global_
-# The cells between the LSTM and the subLSTM, on recall at a matched error.
+# How well do the cells between the LSTM and the subLSTM generalize, with either kind of initial weights?
 defaults:
   - override /task: orient_recall
 
 about:
-  title: "Which of the cell's three differences matters"
+  title: "Recall: cells between the LSTM and the subLSTM"
   order: 6
   quick: [seed=0, seeds=6, train.epochs=400, gating.init=hidden]
 seed: 9001

@@ -1,10 +1,10 @@
 # @package _global_
-# All eight combinations of the cell's three differences, on recall at a matched error.
+# The subLSTM differs from the LSTM in three ways. Which of them affects recall? All eight combinations are run.
 defaults:
   - override /task: orient_recall
 
 about:
-  title: "The cell's three differences, crossed"
+  title: "Recall: which difference between the two cells matters"
   order: 6
 seed: 9001
 seeds: 30

@@ -1,10 +1,10 @@
 # @package _global_
-# Recall, with the paper's training.
+# Does the subLSTM generalize better than the LSTM on recall? This is figure 2 of Montero et al.
 defaults:
   - override /task: orient_recall
 
 about:
-  title: "Montero fig. 2: recall"
+  title: "Recall (Montero et al., figure 2)"
   order: 1
   quick: [seed=0, seeds=10]
 seed: 9001

@@ -1,10 +1,10 @@
 # @package _global_
-# Addition, trained to a matched validation error.
+# Does the subLSTM generalize better than the LSTM on addition? This is figure 3 of Montero et al.
 defaults:
   - override /task: orient_add
 
 about:
-  title: "Montero fig. 3: addition"
+  title: "Addition (Montero et al., figure 3)"
   order: 2
   quick: [seed=0, seeds=4, train.epochs=80, protocol.test_size=500]
 seed: 9001

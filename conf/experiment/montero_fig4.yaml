@@ -1,10 +1,11 @@
 # @package _global_
-# 784-step MNIST. It is slow, so reproduce runs it only when named.
+# Which cell learns digits better from one pixel at a time? This is figure 4 of Montero et al.
+# It is slow, so `wmlab reproduce` runs it only if you name it.
 defaults:
   - override /task: seq_mnist
 
 about:
-  title: "Montero fig. 4: sequential MNIST, one pass over the data"
+  title: "Handwritten digits, after one pass over the data (Montero et al., figure 4)"
   order: 4
   only_when_named: true
 seed: 9001

@@ -1,10 +1,10 @@
 # @package _global_
-# Addition after training on one length or on several, to a matched error.
+# Does training on several sequence lengths change which cell generalizes better on addition?
 defaults:
   - override /task: orient_add
 
 about:
-  title: "Addition, trained on one length or on a mixture"
+  title: "Addition: training on one length or on several"
   order: 3
 seed: 9001
 seeds: 30

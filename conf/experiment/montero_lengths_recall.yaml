@@ -1,10 +1,10 @@
 # @package _global_
-# Recall after training on one length or on several, to a matched error.
+# Does training on several sequence lengths change which cell generalizes better on recall?
 defaults:
   - override /task: orient_recall
 
 about:
-  title: "Recall, trained on one length or on a mixture"
+  title: "Recall: training on one length or on several"
   order: 3
   quick: [seed=0, seeds=6]
 seed: 9001

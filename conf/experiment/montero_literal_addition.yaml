@@ -1,10 +1,10 @@
 # @package _global_
-# Addition with the paper's literal settings, under which the rate decays before anything is learned.
+# Do the networks learn addition with the training settings that Montero et al. state?
 defaults:
   - override /task: orient_add
 
 about:
-  title: "Addition with the paper's stated settings"
+  title: "Addition: training as the paper states it"
   order: 3
 seed: 9001
 seeds: 30

@@ -1,5 +1,5 @@
 # @package _global_
-# The thesis's text and its author's program differ in two details of n-task learning. Does either matter?
+# Does it matter whether n-task learning follows the thesis's text or its author's program?
 defaults:
   - override /task: wcst
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Do networks use a retro-cue? Each stops training when its errors are as large as people's.
+# Do networks use a retro-cue? Each network stops training when it errs as much as people do.
 defaults:
   - override /task: retro_cue
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Whether an LSTM that learned the task rlwm from reward avoids the keys that were wrong before, as `wm_habit` does.
+# Does an LSTM that learned from reward avoid the keys that were wrong before, as people do?
 defaults:
   - override /task: rlwm
 

@@ -1,5 +1,5 @@
 # @package _global_
-# LSTMs and subLSTMs that learn card sorting from reward, beside n-task learning and the ideal observer.
+# Can networks learn card sorting from reward as well as n-task learning and the ideal observer play it?
 defaults:
   - override /task: wcst
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Every learner has 1,152,000 trials of three rules, and is then tested on five. The network is frozen, or learns on.
+# Which learners take up two new rules of card sorting, after 1,152,000 trials with three rules?
 defaults:
   - override /task: wcst
 

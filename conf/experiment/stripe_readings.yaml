@@ -1,5 +1,5 @@
 # @package _global_
-# The thesis's text and its author's program differ in three details of IGOG. Does any of the three matter?
+# Does it matter whether the stripe model IGOG follows the thesis's text or its author's program?
 defaults:
   - override /task: sentence
   - override /model: igog

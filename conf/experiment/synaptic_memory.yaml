@@ -1,5 +1,5 @@
 # @package _global_
-# Is a sample held in synapses or in activity, when it is only kept and when it must be turned? (Masse et al. 2019)
+# Do networks with plastic synapses hold a memory in their synapses or in their activity? (Masse et al. 2019)
 defaults:
   - override /task: delayed_match
 

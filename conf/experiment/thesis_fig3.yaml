@@ -1,10 +1,10 @@
 # @package _global_
-# Three stripe models under four protocols.
+# Which of the three stripe models pass the four tests of generalization? This is figure 3 of Jovanovich's thesis.
 defaults:
   - override /task: sentence
 
 about:
-  title: "Thesis fig. 3: generalization"
+  title: "Stripe models on new sentences (Jovanovich, figure 3)"
   order: 7
   quick: [seed=0, seeds=30]
 seed: 9001

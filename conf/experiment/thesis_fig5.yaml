@@ -1,10 +1,10 @@
 # @package _global_
-# Errors in each round, with 1 to 5 ATRs for 3 rules.
+# How many errors does n-task learning make with 1 to 5 task representations for 3 rules? (Jovanovich, figure 5)
 defaults:
   - override /task: wcst
 
 about:
-  title: "Thesis fig. 5: errors by round"
+  title: "Card sorting: errors in each round (Jovanovich, figure 5)"
   order: 8
   quick: [seed=0, seeds=100]
 seed: 9001

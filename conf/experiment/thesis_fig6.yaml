@@ -1,10 +1,10 @@
 # @package _global_
-# ATR values over 10,000 trials.
+# Does the value of each task representation approach the reward within 10,000 trials? (Jovanovich, figure 6)
 defaults:
   - override /task: wcst
 
 about:
-  title: "Thesis fig. 6: ATR values"
+  title: "Card sorting: the values of task representations (Jovanovich, figure 6)"
   order: 9
   quick: [seed=0, seeds=30]
 seed: 9001

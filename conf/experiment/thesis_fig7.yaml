@@ -1,10 +1,10 @@
 # @package _global_
-# What each ATR stands for after 5,000 trials.
+# Does each task representation come to stand for one rule within 5,000 trials? (Jovanovich, figure 7)
 defaults:
   - override /task: wcst
 
 about:
-  title: "Thesis fig. 7: feature values"
+  title: "Card sorting: what each task representation stands for (Jovanovich, figure 7)"
   order: 10
   quick: [seed=0, seeds=50]
 seed: 9001

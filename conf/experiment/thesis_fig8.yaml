@@ -1,10 +1,10 @@
 # @package _global_
-# Dynamic n-task learning, for 1 to 5 rules.
+# Does dynamic n-task learning grow as many task representations as there are rules? (Jovanovich, figure 8)
 defaults:
   - override /task: wcst
 
 about:
-  title: "Thesis fig. 8: dynamic n-task learning"
+  title: "Card sorting: adding task representations as needed (Jovanovich, figure 8)"
   order: 11
   quick: [seed=0, seeds=50]
 seed: 9001

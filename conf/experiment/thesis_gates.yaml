@@ -1,11 +1,11 @@
 # @package _global_
-# Blind gates against gates that see memory on 1-2-AX, at the best rate of each in `gate_rates`.
+# Do gates learn 1-2-AX with fewer errors if they see memory? The two learning rates come from `gate_rates`.
 defaults:
   - override /task: one_two_ax
   - override /model: ig
 
 about:
-  title: "The thesis's conjecture: gates that see memory"
+  title: "1-2-AX: gates that see memory (a conjecture of Jovanovich)"
   order: 11.5
   quick: [seed=0, seeds=6]
 seed: 9001

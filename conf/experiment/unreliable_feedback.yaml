@@ -1,5 +1,5 @@
 # @package _global_
-# Card sorting with feedback that is sometimes false, and a rule that changes by chance.
+# How well does n-task learning sort cards when the feedback is sometimes false?
 defaults:
   - override /task: wcst
 
