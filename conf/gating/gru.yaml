@@ -1,2 +1,2 @@
-# The gated recurrent unit.
+# The gated recurrent unit (GRU).
 _target_: wmlab.models.networks.cells.GruCell

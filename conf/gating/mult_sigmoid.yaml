@@ -1,3 +1,3 @@
-# The LSTM, but squashing with a sigmoid.
+# The LSTM with a sigmoid in place of tanh, as the subLSTM has.
 _target_: wmlab.models.networks.cells.GatedCell
 squash: sigmoid

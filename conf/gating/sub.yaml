@@ -1,4 +1,4 @@
-# The subLSTM, whose input and output gates subtract, with its authors' initial weights.
+# The subLSTM, whose input and output gates subtract from the signal. It has its authors' initial weights.
 _target_: wmlab.models.networks.cells.GatedCell
 input: subtract
 output: subtract

@@ -1,4 +1,4 @@
-# The subLSTM with one learned forget constant per unit.
+# The subLSTM with a learned constant for each unit in place of the forget gate.
 _target_: wmlab.models.networks.cells.GatedCell
 input: subtract
 output: subtract

@@ -1,3 +1,3 @@
-# The LSTM, but subtracting at the input.
+# The LSTM with an input gate that subtracts.
 _target_: wmlab.models.networks.cells.GatedCell
 input: subtract

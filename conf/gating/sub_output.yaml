@@ -1,3 +1,3 @@
-# The LSTM, but subtracting at the output.
+# The LSTM with an output gate that subtracts.
 _target_: wmlab.models.networks.cells.GatedCell
 output: subtract

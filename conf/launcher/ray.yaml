@@ -1,5 +1,5 @@
 # @package _global_
-# A Ray cluster: the one at RAY_ADDRESS, or one running here, or else a new local one.
+# Run the jobs on Ray: on the cluster at RAY_ADDRESS, or on one that is running here, or else on a new local one.
 defaults:
   - override /hydra/launcher: ray
 
@@ -7,5 +7,5 @@ hydra:
   launcher:
     ray:
       remote:
-        num_cpus: 1
-        max_retries: 2
+        num_cpus: 1  # The number of cores that each job gets.
+        max_retries: 2  # The number of times that Ray runs a job again if its worker dies.

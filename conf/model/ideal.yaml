@@ -1,2 +1,2 @@
-# An observer who knows the rules and their chances, for task=wcst.
+# The ideal observer for card sorting, which infers the rule by exact Bayesian updating.
 _target_: wmlab.models.ideal.IdealObserver

@@ -1,3 +1,3 @@
-# Stripes with input gates only, for task=sentence, ax_cpt or one_two_ax.
+# An agent with memory slots (stripes) that have input gates only. It learns from reward when to open them.
 _target_: wmlab.models.stripes.model.StripeGating
 output_gates: false

@@ -1,2 +1,2 @@
-# n-task learning with a fixed number of abstract task representations (ATRs), for task=wcst or gym.
+# n-task learning: an agent that switches between a fixed number of abstract task representations (ATRs).
 _target_: wmlab.models.ntask.model.NTaskLearning

@@ -1,2 +1,2 @@
-# wmlab's variant of n-task learning, with a belief over abstract task representations (ATRs), for task=wcst.
+# wmlab's variant of n-task learning, which keeps a probability for each abstract task representation (ATR).
 _target_: wmlab.models.ntask.belief.BeliefLearning

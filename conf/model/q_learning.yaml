@@ -1,2 +1,2 @@
-# Slow learning from reward alone, for task=rlwm.
+# Q-learning: incremental learning from reward, with no working memory.
 _target_: wmlab.models.learning.collins.QLearning

@@ -1,5 +1,5 @@
 # @package _global_
-# A network of leaky rate units, with noise and Dale's law as options.
+# A recurrent network of leaky firing-rate units, without gates. Noise and Dale's law are optional.
 model:
   _target_: wmlab.models.networks.model.RateModel
 train:

@@ -1,2 +1,2 @@
-# A working memory that is small and fades, beside slow learning from reward, for task=rlwm.
+# The RLWM model: incremental learning from reward, combined with a working memory that is limited and decays.
 _target_: wmlab.models.learning.collins.RLWM

@@ -1,2 +1,2 @@
-# A limited number of slots of fixed precision, and guesses, for task=continuous_report.
+# The slots model of visual memory: a few items are stored with a fixed precision, and the others are guessed.
 _target_: wmlab.models.visual.slots.Slots

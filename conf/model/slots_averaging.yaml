@@ -1,2 +1,2 @@
-# Slots that an item may have several of, for task=continuous_report.
+# The slots-plus-averaging model of visual memory, in which an item with several slots is recalled more precisely.
 _target_: wmlab.models.visual.slots.SlotsAveraging

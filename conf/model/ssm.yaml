@@ -1,2 +1,2 @@
-# A diagonal state-space model.
+# A state-space model with a diagonal linear recurrence (the linear recurrent unit).
 _target_: wmlab.models.networks.modules.ssm.StateSpaceModel

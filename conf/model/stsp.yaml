@@ -1,5 +1,5 @@
 # @package _global_
-# A network of rate units with short-term synaptic plasticity (Masse et al. 2019).
+# A recurrent network of firing-rate units with short-term synaptic plasticity (Masse et al. 2019).
 model:
   _target_: wmlab.models.networks.model.PlasticModel
 train:

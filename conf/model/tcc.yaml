@@ -1,2 +1,2 @@
-# Target confusability competition: the most familiar colour wins, for task=continuous_report.
+# The target confusability competition (TCC) model of visual memory, which reports the most familiar colour.
 _target_: wmlab.models.visual.tcc.ConfusabilityCompetition

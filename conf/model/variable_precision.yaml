@@ -1,2 +1,2 @@
-# A resource whose share varies over items and trials, for task=continuous_report.
+# The variable-precision model of visual memory, in which precision varies across items and trials.
 _target_: wmlab.models.visual.resources.VariablePrecision

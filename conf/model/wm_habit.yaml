@@ -1,2 +1,2 @@
-# A working memory that is small and fades, beside a habit that repeats any choice, for task=rlwm.
+# A working memory that is limited and decays, combined with a habit of repeating choices whatever their reward.
 _target_: wmlab.models.learning.collins.WMHabit

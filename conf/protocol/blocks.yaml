@@ -1,2 +1,2 @@
-# An agent does blocks of task=rlwm, and is measured as a person is.
+# Let an agent do blocks of the task rlwm, and measure its behaviour as a participant's is measured.
 _target_: wmlab.protocols.blocks.Blocks

@@ -1,2 +1,2 @@
-# A model is fitted to each person's trials. The command `wmlab fit` chooses this.
+# Fit a model to each participant's trials. The command `wmlab fit` chooses this protocol for you.
 _target_: wmlab.protocols.fitting.Fitting

@@ -1,2 +1,2 @@
-# Play rounds of card sorting.
+# Let a model sort cards for a number of rounds. The rule changes after each round.
 _target_: wmlab.protocols.rounds.Rounds

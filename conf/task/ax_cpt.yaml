@@ -1,5 +1,5 @@
 # @package _global_
-# Say yes to the probe X only after the cue A.
+# The AX continuous performance test: respond yes to the probe X only if the cue before it was A.
 defaults:
   - _self_
   - /model: rnn

@@ -1,5 +1,5 @@
 # @package _global_
-# Say whether the colour at the probed place has changed, out of one to eight.
+# Change detection: see one to eight colours, and say after a delay whether the probed one has changed.
 defaults:
   - _self_
   - /model: rnn

@@ -1,5 +1,5 @@
 # @package _global_
-# Report the colour that was at the probed place, out of one to eight.
+# Continuous report: see one to eight colours, and reproduce the probed one after a delay.
 defaults:
   - _self_
   - /model: rnn

@@ -1,5 +1,5 @@
 # @package _global_
-# Say whether a test direction matches a sample, after a delay.
+# Delayed match to sample: say whether a direction of motion matches one that was shown before a delay.
 defaults:
   - _self_
   - /model: stsp

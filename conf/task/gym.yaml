@@ -1,5 +1,5 @@
 # @package _global_
-# Any Gymnasium environment with discrete actions, named by task.env.
+# Earn reward in any Gymnasium environment that has discrete actions.
 defaults:
   - _self_
   - /model: ntl

@@ -1,5 +1,5 @@
 # @package _global_
-# Ignore a second pair of colours, or let it replace the first.
+# Remember a pair of colours, and then either ignore a second pair or remember that pair instead.
 defaults:
   - _self_
   - /model: rnn

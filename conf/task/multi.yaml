@@ -1,5 +1,5 @@
 # @package _global_
-# Several sequence tasks in one network, with an input that says which.
+# Several tasks for one network. An extra input tells the network which task to do.
 defaults:
   - _self_
   - /model: rnn

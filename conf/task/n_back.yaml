@@ -1,5 +1,5 @@
 # @package _global_
-# Say whether each letter is the one shown n steps ago.
+# The n-back task: say whether each letter is the same as the letter n steps before.
 defaults:
   - _self_
   - /model: rnn

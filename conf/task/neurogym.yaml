@@ -1,5 +1,5 @@
 # @package _global_
-# One of NeuroGym's tasks, named in task.env. It needs the extra `neurogym`.
+# Any supervised task from the NeuroGym library. It needs wmlab's extra `neurogym`.
 defaults:
   - _self_
   - /model: rnn

@@ -1,5 +1,5 @@
 # @package _global_
-# Say yes to AX after the digit 1, and to BY after the digit 2.
+# The 1-2-AX task: respond yes to the pair AX if the last digit was 1, and to BY if it was 2.
 defaults:
   - _self_
   - /model: rnn

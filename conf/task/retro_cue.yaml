@@ -1,5 +1,5 @@
 # @package _global_
-# Report the colour at the probed place, after a valid, neutral or invalid cue.
+# Continuous report with a cue during the delay, which points to the probed colour, to another, or to none.
 defaults:
   - _self_
   - /model: rnn

@@ -1,5 +1,5 @@
 # @package _global_
-# Learn from reward which key goes with each of 2 to 6 pictures.
+# Learn from reward which of three keys goes with each picture, in blocks of 2 to 6 pictures.
 defaults:
   - /model: rlwm
   - /protocol: blocks

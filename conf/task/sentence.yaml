@@ -1,5 +1,5 @@
 # @package _global_
-# Store three words by role, and answer a query about one.
+# Remember which word filled each of three roles in a sentence, and report the word of the role that is queried.
 defaults:
   - _self_
   - /model: igog

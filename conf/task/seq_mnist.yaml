@@ -1,5 +1,5 @@
 # @package _global_
-# Classify MNIST digits, read a pixel at a time.
+# Sequential MNIST: classify a handwritten digit that is shown one pixel at a time.
 defaults:
   - _self_
   - /model: rnn

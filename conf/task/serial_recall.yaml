@@ -1,5 +1,5 @@
 # @package _global_
-# Give back a list of 5, 9 or 13 digits in order.
+# Serial recall: repeat a list of 5, 9 or 13 digits in order.
 defaults:
   - _self_
   - /model: rnn

@@ -1,5 +1,5 @@
 # @package _global_
-# Sort cards by a hidden rule that changes.
+# The Wisconsin Card Sorting Test: sort cards by a hidden rule that changes without warning.
 defaults:
   - _self_
   - /model: ntl

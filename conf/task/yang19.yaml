@@ -1,5 +1,5 @@
 # @package _global_
-# NeuroGym's form of Yang et al.'s 20 tasks, in one network. It needs the extra `neurogym`.
+# The 20 tasks of Yang et al. (2019) for one network, as NeuroGym has them. It needs wmlab's extra `neurogym`.
 defaults:
   - _self_
   - /model: rnn

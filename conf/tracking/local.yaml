@@ -1,2 +1,2 @@
-# Mirror to a SQLite store under multirun/.
+# Log the runs to a local MLflow database, in the folder multirun/.
 kind: local

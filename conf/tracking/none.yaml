@@ -1,2 +1,2 @@
-# Keep only the folder.
+# Log nothing to MLflow. The results are still saved in the sweep's folder.
 kind: none

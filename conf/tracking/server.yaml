@@ -1,2 +1,2 @@
-# Mirror to the server at MLFLOW_TRACKING_URI.
+# Log the runs to the MLflow server that the environment variable MLFLOW_TRACKING_URI names.
 kind: server

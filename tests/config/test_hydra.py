@@ -206,9 +206,7 @@ def test_flags_that_print_run_nothing_and_fetch_nothing(cli):
         text in cli("--plan gating=sub,mult")[1] for text in ("gating=mult", "2 jobs, 20 members. Time estimate")
     )
     explained = " ".join(cli("task=n_back --help")[1].split())
-    assert all(
-        text in explained for text in ("task.n 2 how far back", "train.lr 0.005 the learning rate", "seeds 10 mem")
-    )
+    assert all(text in explained for text in ("task.n 2 The load", "train.lr 0.005 The learning", "seeds 10 The num"))
     assert not list(Path().iterdir())
 
 

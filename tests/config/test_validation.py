@@ -1,11 +1,9 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import ROOT
 
 from wmlab.config.loader import ConfigLoader
 from wmlab.config.planner import Planner
@@ -128,25 +126,6 @@ def test_help_lists_what_can_be_run(cli):
         status, output = cli(command)
         assert status == 0
         assert all(name in output for name in ("task=orient_add", "gating=sub_fixed", "protocol=novel_filler"))
-
-
-def test_the_config_reference_and_the_help_explain_every_key(cli):
-    tables = [
-        line for line in (ROOT / "docs/config.md").read_text(encoding="utf-8").splitlines() if line.startswith("|")
-    ]
-    documented = set(re.findall(r"`([\w.]+?)(?:\.FIELD)?`", " ".join(tables)))
-    for choice in (
-        [f"task={task}" for task in ConfigLoader().options("task") if task not in ("neurogym", "yang19")]
-        + [f"model={model}" for model in ("rate_rnn", "ssm", "transformer")]
-        + ["task=sentence protocol=novel_filler"]
-    ):
-        rows = [
-            re.split(" {3,}", line.strip()) for line in cli(choice, "--help")[1].splitlines() if line.startswith(" ")
-        ]
-        keys = {re.sub(r"(levels|train_on|curriculum)\..*", r"\1", row[0]): row[2:] for row in rows if row[0] != "key"}
-        keys = {re.sub(r"^task\.\w+\.", "task.", key): meaning for key, meaning in keys.items()}  # one of several tasks
-        assert len(keys) > 20
-        assert [key for key, meaning in keys.items() if key not in documented or not meaning] == []
 
 
 @pytest.mark.parametrize(

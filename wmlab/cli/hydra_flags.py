@@ -1,10 +1,6 @@
 """The flags with which any Hydra program shows its config: --cfg, --info, and --help for a job's keys."""
 
-import ast
-import inspect
-import textwrap
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from hydra.core.plugins import Plugins
@@ -12,6 +8,7 @@ from hydra.plugins.launcher import Launcher
 
 from wmlab.cli.printing import say, show_table
 from wmlab.config.files import as_yaml
+from wmlab.config.meanings import key_meanings
 from wmlab.config.parts import assemble
 from wmlab.config.planner import Planner
 from wmlab.core.errors import SettingError
@@ -56,7 +53,7 @@ def print_info(planner: Planner, overrides: Sequence[str], which: str) -> None:
 
 
 def print_keys(planner: Planner, overrides: Sequence[str]) -> None:
-    """Print the first job's keys and values. A key's meaning is the comment beside it in its class."""
+    """Print the first job's keys and values. A key's meaning is its comment in its class."""
     draft = planner.drafts(planner.axes(overrides))[0]
     parts = assemble(draft.config)
     files = planner.loader.files
@@ -87,7 +84,7 @@ def _as_document(value: Any) -> str:
 
 def _key_rows(prefix: str, part: Any, node: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
     """Yield the key, value and meaning of each setting of a part, and of the parts within it."""
-    meanings = _comments(getattr(part, "declaring", type(part)))
+    meanings = key_meanings(getattr(part, "declaring", type(part)))
     for name, value in node.items():
         if name == TARGET:
             continue
@@ -98,25 +95,3 @@ def _key_rows(prefix: str, part: Any, node: dict[str, Any]) -> Iterator[tuple[st
         leaves = flattened(value, f"{key}.") if isinstance(value, dict) and value else {key: value}
         for leaf_key, leaf_value in leaves.items():
             yield leaf_key, as_text(as_label(leaf_value)), meanings.get(name, "")
-
-
-def _comments(kind: type) -> dict[str, str]:
-    """Return the comment beside each field and parameter of a class and its bases. A name keeps its first."""
-    comments: dict[str, str] = {}
-    for base in reversed(kind.__mro__):
-        with suppress(OSError, TypeError):  # it has no source
-            source = textwrap.dedent(inspect.getsource(base))
-            lines = source.splitlines()
-            for name, line_number in _declared_names(source):
-                if not comments.get(name):
-                    comments[name] = lines[line_number - 1].partition("  # ")[2]
-    return comments
-
-
-def _declared_names(source: str) -> Iterator[tuple[str, int]]:
-    """Yield each parameter and annotated variable in the source, with the number of the line on which it ends."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.arg):
-            yield node.arg, node.end_lineno or node.lineno
-        elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
-            yield node.target.id, node.end_lineno or node.lineno

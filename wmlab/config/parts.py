@@ -23,20 +23,36 @@ _SELECTION_OFFSET = 2**40
 
 @dataclass(frozen=True)
 class RunSettings(Settings):
-    """Which members are run, and how. The command line's help shows the comment beside each field."""
+    """Which members are run, and how. The command line's help shows each field's comment."""
 
-    seed: Annotated[int, Field(ge=0, lt=_SEED_LIMIT)] = 0  # picks every random stream
-    seeds: Annotated[int, Field(ge=1, le=10**6)] = 10  # members in each condition
-    first_member: Natural = 0  # leaves out the members before this one
-    shards: Annotated[int, Field(ge=1)] = 1  # splits each population over this many jobs
-    shard: Natural | None = None  # runs only this one of them, counted from 0
-    threads: Annotated[int, Field(ge=1, le=1024)] | None = None  # by default, the cores that the job was given
-    device: str = "cpu"  # or cuda, cuda:N, auto
-    backend: str = "auto"  # or fused, or a readable form: torch, literal
-    evaluate_on: Literal["test", "validation"] = "test"  # validation is for choosing settings, and has no probes
-    checkpoint_seconds: NonNegative = 10.0  # how often training state is saved
-    name: Word | None = None  # for the folder, the report and MLflow
-    tags: list[Word] | dict[str, Word] = field(default_factory=list)  # for the report and MLflow
+    #: The seed from which all random numbers are derived. With the same seed, a member is tested on the same trials in
+    #: every condition.
+    seed: Annotated[int, Field(ge=0, lt=_SEED_LIMIT)] = 0
+    #: The number of members in each condition. A member is one network or agent, with its own random numbers.
+    seeds: Annotated[int, Field(ge=1, le=10**6)] = 10
+    #: The number of the first member to run, counted from 0. `wmlab extend` sets this to skip the members that exist.
+    first_member: Natural = 0
+    #: The number of jobs over which each condition's members are split, for a cluster. The results do not depend on it.
+    shards: Annotated[int, Field(ge=1)] = 1
+    #: The one shard to run, counted from 0. With `null`, all shards are run.
+    shard: Natural | None = None
+    #: The number of threads of a job. With `null`, a job uses all the cores that it was given.
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    #: Where networks are trained: `cpu`, `cuda`, `cuda:N` or `auto`. `auto` times a few steps on the CPU and the GPU
+    #: and takes the faster one, except that a torch module always gets the GPU if there is one.
+    device: str = "cpu"
+    #: Which implementation of the model runs. `fused` is compiled for the CPU, and is not available for torch modules.
+    #: `torch` (for networks) and `literal` (for agents) are the plain, readable forms. `auto` chooses for you.
+    backend: str = "auto"
+    #: The data on which members are scored. Use `validation` while you choose settings by hand: it leaves the test
+    #: trials unseen, and runs no probes.
+    evaluate_on: Literal["test", "validation"] = "test"
+    #: The number of seconds between checkpoints, from which an interrupted job resumes.
+    checkpoint_seconds: NonNegative = 10.0
+    #: A name for the sweep, which appears in its folder's name, in the report and in MLflow.
+    name: Word | None = None
+    #: Tags for the sweep, which appear in the report and in MLflow.
+    tags: list[Word] | dict[str, Word] = field(default_factory=list)
 
     def check(self) -> None:
         """Raise unless there is a member to run in every shard, and `shard` is one of the shards."""

@@ -38,8 +38,11 @@ _GENERAL_ADVICE = "Of Hydra's keys, wmlab honours hydra.sweep.dir, hydra.launche
 class Tracking(Settings):
     """Where a sweep is mirrored to MLflow: in the local folder `store`, on a server, or nowhere."""
 
+    #: Where the runs are logged. Choosing `tracking=local`, `server` or `none` sets this.
     kind: Literal["local", "server", "none"] = "none"
+    #: The folder that holds the local MLflow database.
     store: Annotated[str, Field(min_length=1)] = "multirun"
+    #: The name of the MLflow experiment under which the runs are listed.
     experiment: Annotated[str, Field(min_length=1, max_length=200)] = "wmlab"
 
 

@@ -21,7 +21,7 @@ class Settings:
     """The base of the built-in parts, which are frozen dataclasses whose fields are their keys.
 
     Each field is checked against its annotation when the part is made. A subclass puts rules that span several fields
-    in `check`. The comment at the end of a field's line is what `--help` shows for that key.
+    in `check`. The `#:` comment above a field is what `--help` and the reference show for that key.
     """
 
     def __post_init__(self) -> None:

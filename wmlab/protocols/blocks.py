@@ -40,8 +40,10 @@ class _BlockProgress:
 class Blocks(PracticeAndTest):
     """A protocol in which each member does some blocks of the task `rlwm`, and all its trials are scored."""
 
-    episodes: Count = 20  # blocks for each member
-    record_trials: bool = True  # save the table `trials`
+    #: The number of blocks that each member does.
+    episodes: Count = 20
+    #: Whether to save every trial of the test in the table `trials`.
+    record_trials: bool = True
 
     def prepare(self, task: Any, model: Any) -> Cost:
         """Play a few trials to check that the agent fits the task, and return the cost of a member."""

@@ -56,9 +56,12 @@ class _EpisodeProgress:
 class Episodes(PracticeAndTest):
     """A protocol in which each member learns for some episodes, and is scored on the last tenth of them."""
 
-    episodes: Count = 500  # for each member
-    max_steps: Count = 1000  # an episode is truncated here, unless the environment has ended it
-    record_trials: bool = False  # save each step in the table `trials`
+    #: The number of episodes that each member plays.
+    episodes: Count = 500
+    #: The number of steps after which an episode is truncated, if the environment has not ended it.
+    max_steps: Count = 1000
+    #: Whether to save every step of the test in the table `trials`.
+    record_trials: bool = False
 
     def prepare(self, task: Any, model: Any) -> Cost:
         """Play a few steps to check that the agent fits the environment, and return the cost of a member."""

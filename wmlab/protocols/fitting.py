@@ -62,12 +62,18 @@ class FreeSetting(NamedTuple):
 class Fitting(Settings, Protocol):
     """Bounded maximum likelihood for each person. `wmlab fit` fills in these fields from its own keys."""
 
-    task: str = ""  # the task that the people did
-    folds: Natural = 0  # of the cross-validation, or 0 for none
-    starts: Count = 1  # the optimiser's starting points
-    simulations: Natural = 0  # how often each fitted model goes through the person's trials
-    free: list[dict[str, Any]] = field(default_factory=list)  # the parameters to fit
-    by: list[str] = field(default_factory=list)  # the columns whose levels are the conditions of some parameters
+    #: The task that the participants did.
+    task: str = ""
+    #: The number of folds in the cross-validation, or 0 for no cross-validation.
+    folds: Natural = 0
+    #: The number of points from which the optimiser starts.
+    starts: Count = 1
+    #: The number of times that each fitted model is simulated on the participant's trials.
+    simulations: Natural = 0
+    #: The parameters to fit.
+    free: list[dict[str, Any]] = field(default_factory=list)
+    #: The columns at each of whose levels some parameter has a separate value.
+    by: list[str] = field(default_factory=list)
 
     def check(self) -> None:
         """Refuse a job that has no people."""

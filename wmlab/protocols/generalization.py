@@ -47,11 +47,18 @@ class Generalization(Settings, Protocol):
     keys under `train` say.
     """
 
-    split: Split = field(default_factory=Standard)  # which sentences are for training, and which for the test
-    criterion: Share = 0.95  # the training accuracy that counts as learned, and stops an agent
-    epochs: Count = 100  # an agent's budget
-    epoch_size: Count = 200  # episodes in an agent's epoch, or in a network's validation
-    record_trials: bool = False  # save each test episode in the table `trials`
+    #: The rule that divides the sentences into a training set and a test set.
+    split: Split = field(default_factory=Standard)
+    #: The accuracy on the training sentences at which a member counts as having learned. An agent stops training when
+    #: it reaches this accuracy.
+    criterion: Share = 0.95
+    #: The largest number of epochs for which an agent trains. A network's limit is `train.epochs`.
+    epochs: Count = 100
+    #: The number of episodes (a sentence and a query) in an agent's epoch. A network is validated on this many
+    #: episodes.
+    epoch_size: Count = 200
+    #: Whether to save every episode of the test in the table `trials`.
+    record_trials: bool = False
 
     def prepare(self, task: Any, model: Any) -> Cost:
         """Check that the sentences can be split and that the model can take them, and return the cost of a member."""

@@ -31,9 +31,13 @@ _ORDER_BYTES_PER_EXAMPLE = 16  # a member holds the order of the examples for tw
 class Holdout(Settings, Protocol):
     """A protocol that trains on a data set, validates on a part of it, and uses the test set once, at the end."""
 
-    validation_share: Annotated[Share, Field(gt=0, lt=1)] = 1 / 12  # of the training examples
-    learned_below: Share = 0.75  # a member has learned if its error is below this share of chance's
-    record_trials: bool = False  # save each test trial in the table `trials`
+    #: The proportion of the training examples that is held out for validation.
+    validation_share: Annotated[Share, Field(gt=0, lt=1)] = 1 / 12
+    #: A member counts as having learned if its error is below this fraction of the error at chance. It has no effect on
+    #: a data set that has a `loss` and no `objective`.
+    learned_below: Share = 0.75
+    #: Whether to save every trial of the test in the table `trials`.
+    record_trials: bool = False
 
     def prepare(self, task: Any, model: Any) -> Cost:
         """Check that a network can be trained on the data set, and return the cost of a member."""

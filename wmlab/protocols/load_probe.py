@@ -67,14 +67,25 @@ class LoadProbe(TrialProtocol):
     reward. A closed form is only tested and probed.
     """
 
-    distractors: Annotated[list[Natural], Distinct] = field(default_factory=list)  # levels of task.distractors to probe
-    strengths: Annotated[list[NonNegative], Distinct] = field(default_factory=list)  # levels of task.strength to probe
-    updates: Annotated[list[Count], Distinct] = field(default_factory=list)  # levels of task.updates to probe
-    levels: dict[str, Levels] = field(default_factory=dict)  # levels to probe, by the task's field
-    train_on: dict[str, TrainedLevels] = field(default_factory=dict)  # levels to mix in training, by the task's field
-    curriculum: dict[str, StageLevels] = field(default_factory=dict)  # levels to pass in turn, by the task's field
-    test_along: bool = False  # also test along training, at epochs that are a factor of √2 apart
-    episodes: Count = 10_000  # trials from whose rewards an agent learns
+    #: The values of `task.distractors` at which the trained members are probed. With `[]`, this probe is left out.
+    distractors: Annotated[list[Natural], Distinct] = field(default_factory=list)
+    #: The values of `task.strength` at which the trained members are probed.
+    strengths: Annotated[list[NonNegative], Distinct] = field(default_factory=list)
+    #: The values of `task.updates` at which the trained members are probed.
+    updates: Annotated[list[Count], Distinct] = field(default_factory=list)
+    #: The values of any other numeric key of the task at which the trained members are probed, as in
+    #: `protocol.levels.delay=[5,20]`.
+    levels: dict[str, Levels] = field(default_factory=dict)
+    #: The values of a key of the task that are mixed in training, as in `protocol.train_on.set_size=[2,4]`.
+    train_on: dict[str, TrainedLevels] = field(default_factory=dict)
+    #: The values of a key of the task that are trained one after another, as in `protocol.curriculum.delay=[0,10,40]`.
+    #: A member moves on when its validation loss falls below `train.stop_below`. The last value must be the task's own.
+    curriculum: dict[str, StageLevels] = field(default_factory=dict)
+    #: Whether to test the networks during training too, at epochs that are a factor of √2 apart. The scores go into
+    #: `test_by_epoch` and similar tables.
+    test_along: bool = False
+    #: The number of training trials for an agent that learns from reward, such as `model=ntl`.
+    episodes: Count = 10_000
 
     def prepare(self, task: Any, model: Any) -> Cost:
         """Check that the model can take the task at every level, and return the cost of a member."""

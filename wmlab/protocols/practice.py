@@ -35,8 +35,11 @@ class PracticeAndTest(Settings, Protocol):
     say. Any other agent learns as it plays, and first gets `practice` steps of the task.
     """
 
-    test_on: dict[str, Any] = field(default_factory=dict, kw_only=True)  # the task's settings that change for the test
-    practice: Natural = field(default=0, kw_only=True)  # steps before the test, for an agent that learns as it plays
+    #: Keys of the task that take another value in the test than before it, as in `protocol.test_on.rules=5`.
+    test_on: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    #: The number of steps that an agent plays before its test. It applies to agents that learn as they play, and not to
+    #: networks.
+    practice: Natural = field(default=0, kw_only=True)
 
     def tested(self, task: Any) -> Any:
         """Return the task as it is in the test. A mapping among its settings keeps the entries that are not named."""

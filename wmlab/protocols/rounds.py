@@ -59,10 +59,16 @@ _OFFLINE_KEYS = (
 class Rounds(PracticeAndTest):
     """A protocol in which each member sorts cards until it has finished enough rounds, or used too many trials."""
 
-    rounds: Count | None = 100  # or null, to bound the run by trials alone
-    max_trials: Count | None = None  # by default, 1,000 for each round
-    window: Count = 10  # the trials that a network learns from
-    record_trials: bool = False  # save each trial in the table `trials`
+    #: The number of rounds that each member plays. A round lasts until the rule changes. With `null`, only
+    #: `protocol.max_trials` ends the run.
+    rounds: Count | None = 100
+    #: The number of trials after which a member stops, even if it has not finished its rounds. With `null`, the limit
+    #: is 1,000 times `protocol.rounds`.
+    max_trials: Count | None = None
+    #: The number of latest trials that a supervised network, such as `model=rnn`, sees and learns from.
+    window: Count = 10
+    #: Whether to save every trial of the test in the table `trials`.
+    record_trials: bool = False
 
     def check(self) -> None:
         """Refuse a run that has no end."""

@@ -44,8 +44,10 @@ from wmlab.tasks.sequences.multi import MultiTask
 class SeveralTasks(TrialProtocol):
     """A protocol in which the tasks of a `MultiTask` take turns in training. Each is tested as if it were alone."""
 
-    train_on: dict[str, dict[str, TrainedLevels]] = field(default_factory=dict)  # levels to mix, by task and field
-    validation_size: Count = 200  # trials of each task after each epoch, for its learning curve
+    #: The values of a key of one task that are mixed in training, as in `protocol.train_on.n_back.lures=[0,0.5]`.
+    train_on: dict[str, dict[str, TrainedLevels]] = field(default_factory=dict)
+    #: The number of validation trials of each task after each epoch. They give that task's learning curve.
+    validation_size: Count = 200
 
     def prepare(self, task: Any, model: Any) -> Cost:
         """Check each task, and that the model can take them all. Return the cost of a member."""

@@ -36,12 +36,22 @@ TEST_KEYS = ("state_noise", "lesions", "test_size", "learned_below", "record_tri
 class TrialProtocol(Settings, Protocol):
     """The base of the protocols that train on fresh trials of sequence tasks, test on others, and then probe."""
 
-    state_noise: Annotated[list[NonNegative], Distinct] = field(default_factory=list)  # in each unit's own deviations
-    lesions: Annotated[list[Share], Distinct] = field(default_factory=list)  # shares of units to silence
-    test_size: Count = 1000  # trials in each test
-    learned_below: Share | None = None  # the share of chance's error that counts as learned; null for the task's rule
-    record_trials: bool = False  # save each test trial in the table `trials`
-    shared_trials: bool = False  # test all members on the same trials, to compare their answers one by one
+    #: The levels of noise at which the trained networks are probed. Noise is added to every unit at each step. A level
+    #: is its standard deviation, as a multiple of the standard deviation of that unit's activity.
+    state_noise: Annotated[list[NonNegative], Distinct] = field(default_factory=list)
+    #: The proportions of units that are silenced when the trained networks are probed with lesions.
+    lesions: Annotated[list[Share], Distinct] = field(default_factory=list)
+    #: The number of trials in the test, and at each level of a probe.
+    test_size: Count = 1000
+    #: A member counts as having learned if its error is below this fraction of the error at chance. With `null`, the
+    #: task's own criterion is used.
+    learned_below: Share | None = None
+    #: Whether to save every response of the test in the table `trials`.
+    record_trials: bool = False
+    #: Whether all members are tested on the same trials, so that you can compare their responses one by one.
+    #: Differences between levels within a member are then not tested, because one lucky draw of trials would affect all
+    #: members alike.
+    shared_trials: bool = False
 
     @abstractmethod
     def mixture(self, task: Any) -> Any:

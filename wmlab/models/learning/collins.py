@@ -24,11 +24,17 @@ _UNLEARNED = 1 / KEYS
 class QLearning(Settings, LearningModel):
     """Reinforcement learning alone, which is the same at every set size."""
 
-    alpha: Share = 0.1  # the learning rate
-    bias: Share = 0.4  # the share of learning that is left after an error
-    stick: Annotated[Real, Field(ge=-1, le=1)] = 0.0  # added to the value of the key that was pressed last
-    epsilon: Share = 0.02  # the chance of a random key
-    beta: NonNegative = 25.0  # the inverse temperature, which is not fitted by default
+    #: The learning rate.
+    alpha: Share = 0.1
+    #: The factor by which the learning rate is multiplied after an error. Below 1, the model learns less from errors
+    #: than from rewards.
+    bias: Share = 0.4
+    #: The tendency to repeat a choice. It is added to the value of the key that was pressed last.
+    stick: Annotated[Real, Field(ge=-1, le=1)] = 0.0
+    #: The lapse rate: the probability of pressing a random key.
+    epsilon: Share = 0.02
+    #: The inverse temperature of the softmax. It is not fitted by default.
+    beta: NonNegative = 25.0
 
     ranges = MappingProxyType({"alpha": _UNIT, "bias": _UNIT, "stick": Interval(-1, 1), "epsilon": _UNIT})
 
@@ -63,10 +69,14 @@ class QLearning(Settings, LearningModel):
 class RLWM(QLearning):
     """Reinforcement learning beside a working memory, which learns at once but is small and fades."""
 
-    alpha: Share = 0.05  # the learning rate of the slow process
-    K: NonNegative = 3.0  # the number of pictures that working memory holds
-    rho: Share = 0.97  # the reliance on working memory, when all pictures fit in it
-    forget: Share = 0.15  # how far working memory fades in a trial
+    #: The learning rate of the slow process that runs beside working memory.
+    alpha: Share = 0.05
+    #: The capacity of working memory, in pictures.
+    K: NonNegative = 3.0
+    #: The weight of working memory in a choice, when all pictures of the block fit in it.
+    rho: Share = 0.97
+    #: The fraction by which working memory decays on each trial.
+    forget: Share = 0.15
 
     ranges = MappingProxyType(QLearning.ranges | {"K": Interval(2, 5, whole=True), "rho": _UNIT, "forget": _UNIT})
     starts = 20  # most starts end at a local optimum, where Q learns at once and so stands in for working memory

@@ -35,14 +35,20 @@ _comparison_lock = threading.Lock()  # Members that learn online are made on man
 class CellModel(Settings, ABC):
     """A network of recurrent layers of one cell, and a linear readout."""
 
-    hidden: Count = 50  # the number of units in a layer
-    noise: NonNegative = 0.0  # the standard deviation of noise in the units at each step, in training and tests
+    #: The number of units in each recurrent layer.
+    hidden: Count = 50
+    #: The standard deviation of the noise that is added to the units at each step, both in training and in tests.
+    noise: NonNegative = 0.0
     train: TrainingConfig = field(default_factory=TrainingConfig)
     backend: Literal["auto", "fused", "torch"] = "auto"
     device: Device = "cpu"
-    layers: Annotated[Count, Field(le=_MAX_LAYERS)] = field(default=1, kw_only=True)  # the number of recurrent layers
-    rank: Count | None = field(default=None, kw_only=True)  # the rank of the recurrent weights, or null for no limit
-    activity_cost: NonNegative = field(default=0.0, kw_only=True)  # the loss gains this times the mean squared activity
+    #: The number of recurrent layers.
+    layers: Annotated[Count, Field(le=_MAX_LAYERS)] = field(default=1, kw_only=True)
+    #: The rank of each layer's recurrent weight matrix, or `null` for full rank. It can be at most `model.hidden`, and
+    #: cannot be combined with Dale's law or with masked recurrent weights.
+    rank: Count | None = field(default=None, kw_only=True)
+    #: The weight of an L2 penalty on activity: the loss gains this times the mean squared activity.
+    activity_cost: NonNegative = field(default=0.0, kw_only=True)
 
     @property
     @abstractmethod

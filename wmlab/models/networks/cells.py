@@ -25,11 +25,18 @@ UNIT_TIME_CONSTANT_MS = 100  # This is the time constant of a `PlasticCell`'s ra
 class GatedCell(Settings):
     """The LSTM (the defaults), the subLSTM of Costa et al. 2017, and every cell between them."""
 
-    input: Literal["multiply", "subtract"] = "multiply"  # how the input gate acts on the candidate
-    output: Literal["multiply", "subtract"] = "multiply"  # how the output gate acts on the memory
-    squash: Literal["tanh", "sigmoid"] = "tanh"  # the function of the candidate and of the memory
-    forget: Literal["gated", "fixed"] = "gated"  # if fixed, the forget gate is one learned constant per unit
-    init: Literal["hidden", "fan_in"] = "hidden"  # which count scales the initial input weights
+    #: How the input gate i acts on the candidate z: the memory gains z · i (`multiply`) or z − i (`subtract`).
+    input: Literal["multiply", "subtract"] = "multiply"
+    #: How the output gate o acts on the squashed memory m: the output is m · o (`multiply`) or m − o (`subtract`).
+    output: Literal["multiply", "subtract"] = "multiply"
+    #: The nonlinearity that is applied to the candidate and to the memory.
+    squash: Literal["tanh", "sigmoid"] = "tanh"
+    #: Whether the forget gate depends on the input and the state (`gated`), or is one learned constant for each unit
+    #: (`fixed`).
+    forget: Literal["gated", "fixed"] = "gated"
+    #: The range of the initial input weights. `hidden` is ±1/√units, as in `torch.nn.LSTM`. `fan_in` is ±1/√inputs, as
+    #: in the subLSTM's original code.
+    init: Literal["hidden", "fan_in"] = "hidden"
 
     figures = (StudyFigure("choices"),)
 

@@ -18,8 +18,12 @@ from wmlab.models.networks.wiring import Wiring
 class RecurrentModel(CellModel):
     """The model `rnn`, a network of any gated cell: the LSTM, the subLSTM, the GRU or a user's own."""
 
-    forget_bias: Real = 0.0  # moves the forget gates' initial biases towards keeping the memory
-    chrono: bool = False  # start with time constants up to the sequence's length
+    #: A number that is added to the forget gates' initial biases. A positive value makes an untrained network keep its
+    #: memory for longer.
+    forget_bias: Real = 0.0
+    #: Whether to use chrono initialisation, in which the units start with time constants of up to the length of a
+    #: trial.
+    chrono: bool = False
     gating: Any = field(default_factory=GatedCell)
 
     @property
@@ -54,10 +58,14 @@ class RecurrentModel(CellModel):
 class RateModel(CellModel):
     """The model `rate_rnn`, a network of leaky rate units without gates."""
 
-    alpha: Annotated[Share, Field(gt=0)] = 0.5  # the length of a step, divided by the units' time constant
-    activation: Literal["relu", "softplus", "tanh"] = "relu"  # turns a unit's state into its rate
-    excitatory: Share | None = None  # the share of excitatory units under Dale's law, or null for free signs
-    rate_cost: NonNegative = 0.0  # the loss gains this times the mean squared rate
+    #: The length of a step divided by the units' time constant.
+    alpha: Annotated[Share, Field(gt=0)] = 0.5
+    #: The function that turns a unit's state into its firing rate.
+    activation: Literal["relu", "softplus", "tanh"] = "relu"
+    #: The proportion of units that are excitatory, under Dale's law. With `null`, weights may have either sign.
+    excitatory: Share | None = None
+    #: The weight of an L2 penalty on firing rates: the loss gains this times the mean squared rate.
+    rate_cost: NonNegative = 0.0
 
     @property
     def cell(self) -> RateCell:
@@ -77,8 +85,10 @@ class PlasticModel(CellModel):
     hidden: Count = 100
     noise: NonNegative = 0.2
     activity_cost: NonNegative = field(default=0.02, kw_only=True)
-    step_ms: Annotated[Positive, Field(le=UNIT_TIME_CONSTANT_MS)] = 10.0  # the length of a step, in milliseconds
-    excitatory: Share = 0.8  # the share of excitatory units
+    #: The length of a step in milliseconds.
+    step_ms: Annotated[Positive, Field(le=UNIT_TIME_CONSTANT_MS)] = 10.0
+    #: The proportion of units that are excitatory. The others are inhibitory.
+    excitatory: Share = 0.8
 
     @property
     def cell(self) -> PlasticCell:

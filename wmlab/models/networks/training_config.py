@@ -28,23 +28,46 @@ NORM_EPSILON = 1e-6  # Clipping adds this to a gradient's norm, as torch.nn.util
 class TrainingConfig(Settings):
     """The settings of a network's training. Each of them acts on every member separately."""
 
-    epochs: Count = 100  # the most that a member trains for
-    epoch_size: Count | None = 2000  # sequences in an epoch; null for one pass over a fixed data set
-    batch_size: Count = 20  # sequences in one step of the optimiser
-    optimizer: Literal["adam", "adamw", "rmsprop", "sgd"] = "adam"  # as torch.optim defines it
-    lr: Positive = 0.005  # the learning rate
-    momentum: Fraction = 0.9  # the momentum of RMSprop and of SGD
-    weight_decay: NonNegative | None = None  # as in torch.optim; null is 0.01 for adamw, and otherwise 0
-    schedule: Literal["constant", "cosine"] = "constant"  # if cosine, the rate falls to 0 by the end of the last epoch
-    warmup: Natural = 0  # steps of the optimiser over which the rate first rises from 0
-    clip: Positive | None = 1.0  # the largest gradient norm, or null for no clipping
-    stop_below: Real | None = None  # a member stops when its validation loss is below this
-    plateau_patience: Natural | None = None  # epochs without gain before a member's rate is cut
-    plateau_factor: Annotated[Fraction, Field(gt=0)] = 0.1  # multiplies the rate at each cut
-    min_lr: NonNegative = 1e-8  # the rate at which the cuts end
-    validation_size: Count = 500  # validation trials after each epoch
-    init_from: Annotated[str, Field(min_length=1)] | None = None  # a finished run, whose member k starts member k
-    callbacks: dict[str, Any] = field(default_factory=dict)  # Lightning's callbacks, of which each member gets a copy
+    #: The largest number of epochs for which a member trains.
+    epochs: Count = 100
+    #: The number of training sequences in an epoch. On a fixed data set, `null` means one pass over the data.
+    epoch_size: Count | None = 2000
+    #: The number of sequences in each step of the optimiser.
+    batch_size: Count = 20
+    #: The optimiser, as `torch.optim` defines it.
+    optimizer: Literal["adam", "adamw", "rmsprop", "sgd"] = "adam"
+    #: The learning rate.
+    lr: Positive = 0.005
+    #: The momentum of `rmsprop` and `sgd`. The other optimisers do not use it.
+    momentum: Fraction = 0.9
+    #: The weight decay, as `torch.optim` defines it. With `null`, it is 0.01 for `adamw`, and otherwise 0.
+    weight_decay: NonNegative | None = None
+    #: The schedule of the learning rate. With `cosine`, the learning rate falls to 0 by the end of the last epoch.
+    schedule: Literal["constant", "cosine"] = "constant"
+    #: The number of optimiser steps over which the learning rate first rises from 0. It must be less than the number of
+    #: steps in the whole training.
+    warmup: Natural = 0
+    #: The norm to which the gradient is clipped, or `null` for no clipping.
+    clip: Positive | None = 1.0
+    #: A member stops training when its validation loss falls below this value. It must be above 0, unless the task
+    #: defines its own loss. With `null`, members train for all their epochs.
+    stop_below: Real | None = None
+    #: The number of epochs without a better validation loss after which a member's learning rate is reduced. With
+    #: `null`, it is never reduced in this way.
+    plateau_patience: Natural | None = None
+    #: The factor by which the learning rate is multiplied at each such reduction.
+    plateau_factor: Annotated[Fraction, Field(gt=0)] = 0.1
+    #: The learning rate below which those reductions do not go.
+    min_lr: NonNegative = 1e-8
+    #: The number of validation trials after each epoch. A task that generates its trials is validated only if early
+    #: stopping, the plateau schedule or a callback needs it.
+    validation_size: Count = 500
+    #: The folder of a finished sweep or job whose trained weights are the starting point: member k starts from member k
+    #: there. If the sweep has several conditions, the one with this job's model and gating is used. The optimiser
+    #: starts afresh, on new batches.
+    init_from: Annotated[str, Field(min_length=1)] | None = None
+    #: Lightning callbacks, as a list or as a mapping with a name for each. Every member gets its own copies.
+    callbacks: dict[str, Any] = field(default_factory=dict)
 
     def check(self) -> None:
         """Make `init_from` an absolute path, as the job may run or resume in another working directory."""

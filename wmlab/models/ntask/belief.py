@@ -19,12 +19,18 @@ _LITERAL_SLOWDOWN = 500  # how many times longer a trial takes in the readable f
 class BeliefLearning(Settings):
     """The model whose agents weigh all their ATRs by the probability that each fits the present rule."""
 
-    atrs: Annotated[int, Field(ge=1, le=MOST_ATRS)] = 3  # abstract task representations
-    hrr_length: HrrLength = 1024  # of every vector
-    bias: Real = 1.0  # added to Q
-    epsilon: Share = 0.005  # the chance of a random choice
-    lr: NonNegative = 0.05  # the rate of Q
-    hazard: Share = 0.05  # the believed chance that the task changes at a trial
+    #: The number of abstract task representations (ATRs) over which the agent keeps a belief.
+    atrs: Annotated[int, Field(ge=1, le=MOST_ATRS)] = 3
+    #: The length of the vectors, which are holographic reduced representations (HRRs).
+    hrr_length: HrrLength = 1024
+    #: A constant that is added to every action value Q.
+    bias: Real = 1.0
+    #: The probability of choosing an action at random.
+    epsilon: Share = 0.005
+    #: The learning rate of the action values.
+    lr: NonNegative = 0.05
+    #: The probability, as the agent assumes it, that the rule changes after a trial.
+    hazard: Share = 0.05
     backend: Literal["auto", "fused", "literal"] = "auto"
     device: Literal["cpu", "auto"] = "cpu"
 

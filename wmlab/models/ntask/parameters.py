@@ -15,18 +15,35 @@ MOST_ATRS = 100
 class NTaskParameters(Settings):
     """The keys of `model=ntl` and `model=ntl_dynamic`. The defaults are those of the thesis's table 2."""
 
-    atrs: Annotated[int, Field(ge=1, le=MOST_ATRS)] = 3  # abstract task representations, at the start
-    add_below: Real | None = None  # a switch adds an ATR if their mean value is below this
-    hrr_length: HrrLength = 1024  # of every vector
-    bias: Real = 1.0  # added to Q
-    epsilon: Share = 0.005  # the chance of a random choice
-    lr: NonNegative = 0.05  # the rate of Q
-    value_lr: NonNegative = 0.0075  # the rate of the ATRs' values
-    threshold_lr: NonNegative = 0.002  # the rate of the switch threshold
-    learn_on_switch: bool = True  # update the weights on a switch trial too
-    normalize_state: bool = False  # scale the card's vector to length 1
-    discount: Share = 0.9  # SARSA's γ, in tasks of several steps
-    trace_decay: Share = 0.5  # SARSA's λ
+    #: The number of abstract task representations (ATRs) with which the agent starts. It learns one set of action
+    #: values for each, and switches between them. A run has at most 100.
+    atrs: Annotated[int, Field(ge=1, le=MOST_ATRS)] = 3
+    #: When the agent is about to switch and the mean value of its ATRs is below this, it adds an ATR. With `null`, it
+    #: never adds one.
+    add_below: Real | None = None
+    #: The length of the vectors, which are holographic reduced representations (HRRs).
+    hrr_length: HrrLength = 1024
+    #: A constant that is added to every action value Q.
+    bias: Real = 1.0
+    #: The probability of choosing an action at random.
+    epsilon: Share = 0.005
+    #: The learning rate of the action values.
+    lr: NonNegative = 0.05
+    #: The learning rate of each ATR's value, which tracks the reward earned with that ATR.
+    value_lr: NonNegative = 0.0075
+    #: The learning rate of the switch threshold. The agent switches ATR when its prediction error falls below that
+    #: threshold.
+    threshold_lr: NonNegative = 0.002
+    #: Whether the weights are also updated on a trial that causes a switch. The authors' program does this, and their
+    #: text does not.
+    learn_on_switch: bool = True
+    #: Whether the card's vector is scaled to length 1. The thesis's text implies this, and the authors' program does
+    #: not do it.
+    normalize_state: bool = False
+    #: The discount factor γ of SARSA(λ), which the agent uses in tasks whose episodes have several steps.
+    discount: Share = 0.9
+    #: The decay λ of the eligibility traces, in tasks whose episodes have several steps.
+    trace_decay: Share = 0.5
     backend: Literal["auto", "fused", "literal"] = "auto"
     device: Literal["cpu", "auto"] = "cpu"
 

@@ -13,21 +13,41 @@ from wmlab.core.settings import HrrLength, NonNegative, Positive, Real, Settings
 class StripeParameters(Settings):
     """The keys of `model=ig`, `igog` and `igog_aa`. The defaults are the thesis's."""
 
-    stripes: Annotated[int, Field(ge=1, le=100)] = 3  # slots of memory
-    output_gates: bool = True  # gate what the readout sees
-    assumed_action: bool = False  # answer with the one filled output stripe, and have no readout
-    hrr_length: HrrLength = 1024  # of every vector
-    bias: Real = 1.0  # added to Q and to the readout
-    epsilon: Share = 0.025  # the chance that a gate acts at random
-    gate_lr: NonNegative = 0.1  # SARSA's rate
-    discount: Share = 1.0  # SARSA's γ
-    trace_decay: Share = 0.9  # SARSA's λ
-    readout_lr: NonNegative = 0.1  # the delta rule's rate
-    temperature: Positive = 0.125  # of the readout's softmax
-    role_in_readout: bool = True  # bind the role into the readout, without output gates
-    norm: Literal["modulus", "length"] = "modulus"  # how sums are normalised
-    normalize_traces: bool = True  # normalise the eligibility traces too
-    gates_see_memory: bool = False  # a gate sees the stripes' contents too, on a stream of symbols
+    #: The number of stripes. A stripe is a memory slot that holds one item.
+    stripes: Annotated[int, Field(ge=1, le=100)] = 3
+    #: Whether each stripe has an output gate, which decides if the readout sees its content.
+    output_gates: bool = True
+    #: Whether the response is simply the word in the one stripe that passed its output gate. There is then no learned
+    #: readout.
+    assumed_action: bool = False
+    #: The length of the vectors, which are holographic reduced representations (HRRs).
+    hrr_length: HrrLength = 1024
+    #: A constant that is added to the gates' action values and to the readout.
+    bias: Real = 1.0
+    #: The probability that a gate opens or closes at random.
+    epsilon: Share = 0.025
+    #: The learning rate of the gates, which learn by SARSA(λ).
+    gate_lr: NonNegative = 0.1
+    #: The discount factor γ of the gates' learning.
+    discount: Share = 1.0
+    #: The decay λ of the gates' eligibility traces.
+    trace_decay: Share = 0.9
+    #: The learning rate of the readout, which learns by the delta rule.
+    readout_lr: NonNegative = 0.1
+    #: The temperature of the softmax from which the response is drawn.
+    temperature: Positive = 0.125
+    #: Whether the readout is told which role is queried. It applies only to a model without output gates. The authors'
+    #: program does this, and the thesis's text does not.
+    role_in_readout: bool = True
+    #: How a sum of vectors is normalised: each Fourier component to a modulus of 1 (`modulus`), or the whole vector to
+    #: length 1 (`length`).
+    norm: Literal["modulus", "length"] = "modulus"
+    #: Whether the eligibility traces are normalised too. The authors' program does this, and the thesis's text does
+    #: not.
+    normalize_traces: bool = True
+    #: Whether a gate sees what the stripes hold, as well as the present symbol. It applies to `n_back`, `ax_cpt` and
+    #: `one_two_ax`.
+    gates_see_memory: bool = False
     backend: Literal["auto", "fused", "literal"] = "auto"
     device: Literal["cpu", "auto"] = "cpu"
 

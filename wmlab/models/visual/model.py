@@ -51,8 +51,10 @@ class VisualModel(Settings, ABC):
         ['strength', 'swap_rate']
     """
 
-    swaps: bool = field(default=False, kw_only=True)  # whether a non-target may be reported in the target's place
-    swap_rate: Share = field(default=0.08, kw_only=True)  # each non-target's chance, as a share of the target's
+    #: Whether the model makes swap errors, in which it reports a non-target in place of the target.
+    swaps: bool = field(default=False, kw_only=True)
+    #: How likely each non-target is to be reported, relative to the target. It applies only with `model.swaps=true`.
+    swap_rate: Share = field(default=0.08, kw_only=True)
 
     ranges = MappingProxyType[str, Interval]({})
 

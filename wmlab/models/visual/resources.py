@@ -23,8 +23,10 @@ Power = Annotated[Real, Field(ge=0, le=10)]
 class EqualPrecision(VisualModel):
     """The model in which all items of an array have the same precision, which is a power of the set size."""
 
-    precision: Precision = 13  # the Fisher information at set size 1
-    power: Power = 2  # precision is proportional to set_size ** -power
+    #: The precision (Fisher information) of an item at set size 1.
+    precision: Precision = 13
+    #: How fast precision falls with set size: it is proportional to `set_size ** -power`.
+    power: Power = 2
 
     ranges = MappingProxyType({"precision": Interval(0.1, 500, log=True), "power": Interval(0, 4)})
 
@@ -37,9 +39,12 @@ class EqualPrecision(VisualModel):
 class VariablePrecision(VisualModel):
     """The model in which precision varies over items and trials, as a gamma distribution (van den Berg et al. 2012)."""
 
-    precision: Precision = 36  # the mean Fisher information at set size 1
-    power: Power = 1.2  # the mean precision is proportional to set_size ** -power
-    scale: Annotated[Precision, Field(ge=0.001)] = 21  # the gamma's scale, τ: the variance of precision over its mean
+    #: The mean precision (Fisher information) of an item at set size 1.
+    precision: Precision = 36
+    #: How fast the mean precision falls with set size: it is proportional to `set_size ** -power`.
+    power: Power = 1.2
+    #: The scale τ of the gamma distribution of precision, which is its variance divided by its mean.
+    scale: Annotated[Precision, Field(ge=0.001)] = 21
 
     ranges = MappingProxyType(
         {"precision": Interval(0.1, 500, log=True), "power": Interval(0, 4), "scale": Interval(0.1, 500, log=True)}

@@ -25,8 +25,10 @@ _STARTS = 40
 class Slots(VisualModel):
     """The model in which an item either has a slot and is recalled with a fixed precision, or is guessed."""
 
-    capacity: Capacity = 1.94  # the number of slots, K; it need not be whole
-    kappa: Precision = 12  # the concentration of the errors for an item in memory
+    #: The number of slots, K. It need not be a whole number.
+    capacity: Capacity = 1.94
+    #: The concentration κ of the von Mises distribution of errors, for an item that has a slot.
+    kappa: Precision = 12
 
     ranges = MappingProxyType({"capacity": _CAPACITIES, "kappa": Interval(0.5, 500, log=True)})
     starts = _STARTS
@@ -41,8 +43,10 @@ class Slots(VisualModel):
 class SlotsAveraging(VisualModel):
     """The model in which the slots are shared as evenly as they can be, and an item's slots add their precisions."""
 
-    capacity: Capacity = 1.98  # the number of slots, K; it need not be whole
-    precision: Precision = 6.5  # the Fisher information of one slot
+    #: The number of slots, K. It need not be a whole number.
+    capacity: Capacity = 1.98
+    #: The precision (Fisher information) that one slot gives to its item.
+    precision: Precision = 6.5
 
     ranges = MappingProxyType({"capacity": _CAPACITIES, "precision": Interval(0.1, 500, log=True)})
     starts = _STARTS

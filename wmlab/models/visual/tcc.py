@@ -28,10 +28,14 @@ _SIGNALS = np.arange(-6, _MOST_D_PRIME + 6, 0.25)  # the values of the highest s
 class ConfusabilityCompetition(VisualModel):
     """The model in which every colour feels familiar as far as it is like the target, and the most familiar wins."""
 
-    d_prime: Annotated[Real, Field(ge=0, le=_MOST_D_PRIME)] = 3.2  # the target's familiarity at set size 1
-    power: NonNegative = 0.7  # familiarity is proportional to set_size ** -power
-    width: Annotated[Real, Field(ge=_WIDTHS.low, le=_WIDTHS.high)] = 1  # radians over which similarity falls to 1/e
-    colours: Annotated[int, Field(ge=2, le=720)] = 360  # that compete, evenly spaced on the wheel
+    #: The memory strength d′: the target's familiarity at set size 1, in standard deviations of the noise.
+    d_prime: Annotated[Real, Field(ge=0, le=_MOST_D_PRIME)] = 3.2
+    #: How fast d′ falls with set size: it is proportional to `set_size ** -power`.
+    power: NonNegative = 0.7
+    #: The distance on the colour wheel, in radians, over which the similarity of two colours falls to 1/e.
+    width: Annotated[Real, Field(ge=_WIDTHS.low, le=_WIDTHS.high)] = 1
+    #: The number of colours that compete to be reported. They are evenly spaced on the colour wheel.
+    colours: Annotated[int, Field(ge=2, le=720)] = 360
 
     ranges = MappingProxyType({"d_prime": Interval(0.1, _MOST_D_PRIME), "power": Interval(0, 2), "width": _WIDTHS})
 

@@ -25,16 +25,28 @@ _NO_RULE = -1  # the previous rule in the first round
 class CardSorting(Settings):
     """The card-sorting task. With the defaults of `validity`, `block` and `schedule`, it is the thesis's task."""
 
-    dimensions: Annotated[int, Field(ge=1, le=1000)] = 5  # of a card
-    features: Annotated[int, Field(ge=1, le=1000)] = 5  # on each dimension
-    rules: Count = 3  # how many of the dimensions can be the rule
-    streak: Count = 8  # right answers in a row that end a round
-    reward_right: Real = 1.0  # for a right answer
-    reward_wrong: Real = 0.0  # for a wrong one
-    validity: Share = 1.0  # the chance that the feedback is true; otherwise it is reversed
-    block: Annotated[Real, Field(ge=1)] | None = None  # a round ends at any trial with chance 1 / block, not by streak
-    schedule: list[Count] = field(default_factory=list)  # the number of rules in each phase; the last phase goes on
-    phase: Annotated[int, Field(ge=8, le=10**9)] = 8000  # trials in each
+    #: The number of dimensions of a card, such as colour and shape.
+    dimensions: Annotated[int, Field(ge=1, le=1000)] = 5
+    #: The number of values that each dimension can take.
+    features: Annotated[int, Field(ge=1, le=1000)] = 5
+    #: The number of dimensions that can be the sorting rule.
+    rules: Count = 3
+    #: The number of correct responses in a row that end a round. The rule then changes.
+    streak: Count = 8
+    #: The reward for a correct response.
+    reward_right: Real = 1.0
+    #: The reward for a wrong response.
+    reward_wrong: Real = 0.0
+    #: The probability that the feedback on a trial is true. Otherwise the feedback is reversed.
+    validity: Share = 1.0
+    #: The mean number of trials in a round, if rounds are to end at random: the rule then changes with probability 1 /
+    #: `block` after each trial. With `null`, a round ends after a streak.
+    block: Annotated[Real, Field(ge=1)] | None = None
+    #: The number of rules in each phase of the run, such as `[2,3,4]`. The last phase lasts to the end. With `[]`,
+    #: there are `task.rules` rules throughout.
+    schedule: list[Count] = field(default_factory=list)
+    #: The number of trials in each phase of `task.schedule`.
+    phase: Annotated[int, Field(ge=8, le=10**9)] = 8000
 
     remembered = "rule"  # what `inspect` decodes from a network's activity
 

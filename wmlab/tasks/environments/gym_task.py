@@ -11,8 +11,11 @@ from wmlab.core.settings import Settings
 class GymTask(Settings):
     """An environment from Gymnasium's registry, given by its id and its arguments."""
 
-    env: str = "CliffWalking-v1"  # an environment's id
-    options: dict[str, Any] = field(default_factory=dict)  # its arguments, such as is_slippery
+    #: The id of a Gymnasium environment. The older Gymnasium that NeuroGym needs calls the default one
+    #: `CliffWalking-v0`.
+    env: str = "CliffWalking-v1"
+    #: The environment's keyword arguments, as in `task.options.is_slippery=false`.
+    options: dict[str, Any] = field(default_factory=dict)
 
     def environment(self) -> Any:
         """Make the environment, or raise `SettingError` if Gymnasium refuses its id or its arguments."""

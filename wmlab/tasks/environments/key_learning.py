@@ -38,8 +38,10 @@ class PictureBlock(NamedTuple):
 class KeyLearning(Settings):
     """Blocks in which each picture is shown again and again, and its key earns 1 while the others earn 0."""
 
-    set_sizes: SetSizes = field(default_factory=lambda: [2, 3, 4, 5, 6])  # pictures in a block; all come equally often
-    showings: Annotated[int, Field(ge=1, le=10_000)] = 10  # of each picture
+    #: The numbers of pictures that a block can have. All of these set sizes occur equally often.
+    set_sizes: SetSizes = field(default_factory=lambda: [2, 3, 4, 5, 6])
+    #: The number of times that each picture is shown in its block.
+    showings: Annotated[int, Field(ge=1, le=10_000)] = 10
 
     @property
     def longest_block(self) -> int:

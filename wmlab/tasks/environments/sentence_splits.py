@@ -143,7 +143,8 @@ class Anticorrelation(Split):
 class Combinatorial(Split):
     """The split in which the last `held_out` words take the agent's role only in the test, which queries that role."""
 
-    held_out: Count = 2  # words that are kept for the test
+    #: The number of words that never fill the first role (the sentence's agent) in training, and do so in the test.
+    held_out: Count = 2
 
     def sizes(self, task: SentenceTask) -> tuple[int, int]:
         """Count the sentences whose agent is not a held-out word, and those whose agent is."""
@@ -175,7 +176,8 @@ class Combinatorial(Split):
 class NovelFiller(Split):
     """The split in which the last `held_out` words appear only in the test, one to a sentence, and are queried."""
 
-    held_out: Count = 2  # words that are kept for the test
+    #: The number of words that never appear in training, and are asked about in the test.
+    held_out: Count = 2
 
     def sizes(self, task: SentenceTask) -> tuple[int, int]:
         """Count the sentences without a held-out word, and those with exactly one."""

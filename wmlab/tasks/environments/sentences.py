@@ -37,11 +37,16 @@ class SentenceEpisodes(NamedTuple):
 class SentenceTask(Settings):
     """The task of recalling the word that filled one role of a sentence. Words and roles are numbered from 0."""
 
-    words: Annotated[int, Field(ge=2, le=1000)] = 10  # in the vocabulary
-    roles: Annotated[int, Field(ge=1, le=6)] = 3  # in a sentence
-    train_sentences: Annotated[int, Field(ge=1, le=100_000)] = 200  # distinct ones
-    test_sentences: Annotated[int, Field(ge=1, le=100_000)] = 100  # distinct ones
-    role_order: Literal["random", "fixed"] = "random"  # in which a sentence is shown
+    #: The number of words in the vocabulary.
+    words: Annotated[int, Field(ge=2, le=1000)] = 10
+    #: The number of roles in a sentence. One word fills each role.
+    roles: Annotated[int, Field(ge=1, le=6)] = 3
+    #: The number of different sentences in the training set.
+    train_sentences: Annotated[int, Field(ge=1, le=100_000)] = 200
+    #: The number of different sentences in the test set.
+    test_sentences: Annotated[int, Field(ge=1, le=100_000)] = 100
+    #: The order in which the roles of a sentence are shown.
+    role_order: Literal["random", "fixed"] = "random"
 
     @property
     def chance(self) -> float:

@@ -40,13 +40,20 @@ _SUM_TOLERANCE = 1e-3  # how far from 1 the rates may add up
 class AxCpt(DecisionTask):
     """The AX-CPT. A trial is a run of pairs, each a cue (A or B), some distractors, and a probe (X, Y or a digit)."""
 
-    pairs: Count = 4  # cue–probe pairs in a trial
-    distractors: Natural = 3  # steps between each cue and its probe
-    ax_rate: Annotated[Share, Field(gt=0, lt=1)] = 0.7  # the share of AX pairs
-    ay_rate: Share | None = None  # of AY pairs; the types that are null share the rest equally
-    bx_rate: Share | None = None  # of BX pairs
-    by_rate: Share | None = None  # of BY pairs
-    no_go_rate: Share = 0.0  # of pairs whose probe is a digit, which asks for a third answer
+    #: The number of cue–probe pairs in a trial.
+    pairs: Count = 4
+    #: The number of steps between each cue and its probe.
+    distractors: Natural = 3
+    #: The proportion of pairs that are AX, the target pair.
+    ax_rate: Annotated[Share, Field(gt=0, lt=1)] = 0.7
+    #: The proportion of AY pairs. The types whose proportion is `null` divide the remainder equally.
+    ay_rate: Share | None = None
+    #: The proportion of BX pairs, or `null` for an equal part of the remainder.
+    bx_rate: Share | None = None
+    #: The proportion of BY pairs, or `null` for an equal part of the remainder.
+    by_rate: Share | None = None
+    #: The proportion of no-go pairs. Their probe is a digit, which calls for a third response.
+    no_go_rate: Share = 0.0
 
     measures = (
         *(Measure(f"errors_{name.lower()}", f"{name} errors", "share", "lower", drawn=False) for name in _GO_TYPES),

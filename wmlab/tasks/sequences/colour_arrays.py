@@ -36,11 +36,17 @@ MEAN_ERROR = Measure("absolute_error", "Absolute error, degrees", "count", "lowe
 class ColourArray(Settings):
     """The base of the tasks whose trials show an array of colours, then a blank delay, and then a probe."""
 
-    set_size: Count = 4  # colours shown
-    places: Annotated[int, Field(ge=1, le=64)] = 8  # where they can be
-    exposure: Count = 2  # steps for which they are shown
-    delay: Natural = 5  # blank steps
-    probe_steps: Count = 2  # the answer is due at the last
+    #: The number of colours in the array. If `protocol.train_on.set_size` mixes set sizes in training, this is the set
+    #: size at which other keys, such as the delay, are probed.
+    set_size: Count = 4
+    #: The number of locations at which a colour can appear.
+    places: Annotated[int, Field(ge=1, le=64)] = 8
+    #: The number of steps for which an array is shown.
+    exposure: Count = 2
+    #: The number of blank steps between the array and the probe.
+    delay: Natural = 5
+    #: The number of steps for which the probe is shown. The response is read at the last of them.
+    probe_steps: Count = 2
 
     def check(self) -> None:
         """Refuse more colours than places."""
@@ -165,7 +171,8 @@ class ContinuousReport(ColourReport):
 class ChangeDetection(ColourArray):
     """The task of saying whether the probe shows another colour than its place had (Luck and Vogel 1997)."""
 
-    colours: Annotated[int, Field(ge=2, le=360)] = 10  # evenly spaced on the wheel
+    #: The number of possible colours. They are evenly spaced on the colour wheel.
+    colours: Annotated[int, Field(ge=2, le=360)] = 10
 
     measures = CHANGE_DETECTION.measures
     figures = CHANGE_DETECTION.figures

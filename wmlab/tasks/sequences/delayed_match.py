@@ -20,13 +20,21 @@ _CONCENTRATION = 2  # of each input's von Mises tuning curve
 class DelayedMatch(Settings):
     """The task of saying whether a test direction matches a sample that was shown before a delay."""
 
-    directions: Annotated[int, Field(ge=2, le=360)] = 8  # evenly spaced around the circle
-    tuned_inputs: Annotated[int, Field(ge=3)] = 24  # each prefers one direction
-    sample_steps: Count = 20  # steps for which the sample is shown
-    delay: Natural = 40  # blank steps between the sample and the test
-    test_steps: Count = 8  # steps for which the test is shown; answers are due in their second half
-    rotation: int = 0  # in degrees: a test matches if it is the sample turned by this much
-    noise: NonNegative = 0.3  # the standard deviation of the noise on every input at every step
+    #: The number of possible directions of motion. They are evenly spaced around the circle.
+    directions: Annotated[int, Field(ge=2, le=360)] = 8
+    #: The number of input units. Each is tuned to one direction.
+    tuned_inputs: Annotated[int, Field(ge=3)] = 24
+    #: The number of steps for which the sample is shown. With this task's default model, a step lasts 25 ms.
+    sample_steps: Count = 20
+    #: The number of blank steps between the sample and the test. By default, training works up to this delay through
+    #: shorter ones.
+    delay: Natural = 40
+    #: The number of steps for which the test is shown. Responses are scored in the second half of these steps.
+    test_steps: Count = 8
+    #: The angle in degrees between the sample and a test that counts as a match.
+    rotation: int = 0
+    #: The standard deviation of the noise that is added to every input at every step.
+    noise: NonNegative = 0.3
 
     outputs = 2  # 0 for a non-match, and 1 for a match
     objective = "cross_entropy"

@@ -39,9 +39,12 @@ class Images:
 class SequentialDigits(Settings):
     """The task of classifying an image of MNIST, or of a set like it, that is shown a few pixels at a step."""
 
-    pixels_per_step: Count = 1  # a divisor of 784
-    data_dir: str | None = None  # a folder of IDX files; by default they are downloaded
-    url: str = mnist_files.URL  # a mirror of MNIST
+    #: The number of pixels that are shown at each step. It must divide 784, the number of pixels in an image.
+    pixels_per_step: Count = 1
+    #: A folder that holds MNIST's IDX files. With `null`, the files are downloaded.
+    data_dir: str | None = None
+    #: The address from which the files are downloaded. The default is torchvision's mirror.
+    url: str = mnist_files.URL
 
     data_keys = ("data_dir", "url")
 

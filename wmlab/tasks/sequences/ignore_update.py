@@ -43,10 +43,14 @@ _MARK = -1  # the input that marks an array as one to remember
 class IgnoreUpdate(ColourReport):
     """The task of reporting a colour from the last marked array, in four kinds of trial that are equally likely."""
 
-    set_size: Count = 2  # colours in each array
-    places: Annotated[int, Field(ge=1, le=64)] = 4  # where they can be
-    delay: Natural = 3  # blank steps after each array
-    same_places: bool = True  # whether the second array is where the first was; if not, it shares no place with it
+    #: The number of colours in each of the two arrays.
+    set_size: Count = 2
+    places: Annotated[int, Field(ge=1, le=64)] = 4
+    #: The number of blank steps after each array.
+    delay: Natural = 3
+    #: Whether the second array appears at the same locations as the first. If `false`, the two have no location in
+    #: common.
+    same_places: bool = True
 
     measures = (
         MEAN_ERROR,

@@ -23,8 +23,12 @@ class MultiTask:
 
     def __init__(
         self,
-        tasks: list[str],  # the tasks' names; set their keys as task.NAME.KEY
-        channels: Literal["separate", "shared"] = "separate",  # whether the tasks use the same inputs and outputs
+        #: The names of the tasks that the network learns. Set a key of one task as `task.NAME.KEY`, as in
+        #: `task.n_back.n=3`. To list a task under another name, also set `task.NAME.task` to the task that the name
+        #: stands for.
+        tasks: list[str],
+        #: Whether each task has its own inputs and outputs (`separate`), or all tasks use the same ones (`shared`).
+        channels: Literal["separate", "shared"] = "separate",
         **parts: Any,
     ) -> None:
         require_task_names(tasks)

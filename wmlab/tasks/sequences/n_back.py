@@ -26,12 +26,19 @@ _MATCH, _LURE, _OTHER_LETTER = range(_KINDS_OF_LETTER)
 class NBack(DecisionTask):
     """The n-back task. A match repeats the letter n back, and a lure is a non-match that repeats one n ± 1 back."""
 
-    n: Count = 2  # how far back
-    letters: Annotated[int, Field(ge=2, le=26)] = 6  # in the alphabet
-    steps: Count = 20  # letters in a trial
-    matches: Annotated[Share, Field(gt=0, lt=1)] = 0.3  # the share of matches
-    lures: Share = 0.0  # the chance that a non-match is made to repeat the letter n ± 1 back
-    cues: Natural = 0  # inputs that say which n it is, so the largest n of a mixture; 0 for none
+    #: The load: each letter is compared with the letter n steps before it.
+    n: Count = 2
+    #: The number of different letters.
+    letters: Annotated[int, Field(ge=2, le=26)] = 6
+    #: The number of letters in a trial.
+    steps: Count = 20
+    #: The proportion of letters that match the letter n steps back.
+    matches: Annotated[Share, Field(gt=0, lt=1)] = 0.3
+    #: The probability that a non-match is made into a lure, which repeats the letter n − 1 or n + 1 steps back.
+    lures: Share = 0.0
+    #: The number of extra inputs that tell the network which n applies. To train on several values of n, set this to
+    #: the largest.
+    cues: Natural = 0
 
     measures = N_BACK.measures
     figures = N_BACK.figures

@@ -33,11 +33,17 @@ class NeuroGymTask(Settings):
     Its trials may differ in length. A shorter trial is followed by blank steps, at which no answer is due.
     """
 
-    env: str = "DelayMatchSample-v0"  # an environment's id
-    dt: Count | None = None  # milliseconds in a step; by default, the environment's own
-    delay: Count | None = None  # milliseconds in its one delay period; by default, the environment's own
-    options: dict[str, Any] = field(default_factory=dict)  # further arguments of the environment
-    scored: Literal["decision", "all"] = "decision"  # the steps at which an answer is due
+    #: The id of a NeuroGym environment.
+    env: str = "DelayMatchSample-v0"
+    #: The length of a step in milliseconds. With `null`, the environment's default is used.
+    dt: Count | None = None
+    #: The length in milliseconds of the period that has "delay" in its name. With `null`, the environment's default is
+    #: used.
+    delay: Count | None = None
+    #: Further keyword arguments of the environment.
+    options: dict[str, Any] = field(default_factory=dict)
+    #: The steps at which the response is scored: those of the decision period, or all.
+    scored: Literal["decision", "all"] = "decision"
 
     def check(self) -> None:
         """Draw some trials, and refuse an environment or a setting that fails or has no effect."""

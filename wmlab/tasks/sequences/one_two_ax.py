@@ -23,8 +23,10 @@ _KINDS_OF_PAIR = 5
 class OneTwoAx(DecisionTask):
     """The 1-2-AX task. A trial is a sequence of runs, each a digit that is followed by some pairs of letters."""
 
-    pairs: Count = 4  # each digit is followed by 1 to this many pairs of letters
-    blocks: Count = 3  # a trial has room for this many of the longest runs
+    #: The largest number of letter pairs after a digit. Each digit is followed by 1 to this many pairs.
+    pairs: Count = 4
+    #: The length of a trial, in blocks. A block is a digit followed by the largest number of pairs.
+    blocks: Count = 3
 
     @property
     def alphabet(self) -> str:

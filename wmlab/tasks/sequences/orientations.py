@@ -23,10 +23,14 @@ class Orientations(Settings):
     With one cued value this is recall, and with more it is addition.
     """
 
-    updates: Count = 1  # cued values to add
-    distractors: Natural = 19  # uncued steps
-    strength: NonNegative = 1.0  # multiplies the uncued values
-    cue: Literal["anywhere", "first"] = "anywhere"  # where the cued steps fall
+    #: The number of cued values in a trial. The correct response is their sum.
+    updates: Count = 1
+    #: The number of uncued values in a trial, which must be ignored.
+    distractors: Natural = 19
+    #: The factor by which the distractors' values are multiplied.
+    strength: NonNegative = 1.0
+    #: Where the cued values come: at random steps (`anywhere`), or at the start of the trial (`first`).
+    cue: Literal["anywhere", "first"] = "anywhere"
 
     axis_labels = MappingProxyType({"strength": "Distractor strength"})
 

@@ -30,11 +30,16 @@ _FACTORS = ("cue", "set_size")
 class RetroCue(ColourReport):
     """The task of reporting the colour at the probed place, after a cue that is valid, neutral or invalid."""
 
-    delay: Natural = 2  # blank steps between the array and the cue
-    cue_steps: Count = 1  # steps for which the cue is shown
-    cue_delay: Natural = 2  # blank steps between the cue and the probe
-    neutral_rate: Share = 1 / 3  # the share of cues that point to no place
-    validity: Share = 2 / 3  # the share of the other cues that point to the place that will be probed
+    #: The number of blank steps between the array and the cue.
+    delay: Natural = 2
+    #: The number of steps for which the cue is shown.
+    cue_steps: Count = 1
+    #: The number of blank steps between the cue and the probe.
+    cue_delay: Natural = 2
+    #: The proportion of cues that are neutral, and point to no location.
+    neutral_rate: Share = 1 / 3
+    #: Among the cues that are not neutral, the proportion that point to the location that will be probed.
+    validity: Share = 2 / 3
 
     measures = (MEAN_ERROR, replace(MEAN_ERROR, headline=True, among="learned", table="recall", within=_FACTORS))
 

@@ -28,9 +28,13 @@ class SerialRecall(Settings):
     The last input is on throughout recall. A network is not told what it has answered.
     """
 
-    length: Count = 9  # of the list
-    items: Annotated[int, Field(ge=2, le=1000)] = 10  # to draw from; none comes again until all have come
-    delay: Natural = 1  # blank steps before recall
+    #: The number of items in a list. If `protocol.train_on.length` mixes lengths in training, this is the length at
+    #: which the delay is probed.
+    length: Count = 9
+    #: The number of different items. No item is repeated in a list until all of them have appeared.
+    items: Annotated[int, Field(ge=2, le=1000)] = 10
+    #: The number of blank steps between the list and its recall.
+    delay: Natural = 1
 
     measures = SERIAL_RECALL.measures
     figures = SERIAL_RECALL.figures

@@ -27,11 +27,19 @@ _SWEPT_KEYS = ("model", "gating", "train", "backend", "fit.by.")  # how the keys
 class FitKeys(Settings):
     """The keys that start with `fit.`."""
 
-    folds: Annotated[int, Field(ge=0, le=100)] = 5  # of the cross-validation, or 0 for none
-    starts: Annotated[int, Field(ge=1, le=1000)] | None = None  # the optimiser's; by default 10, or the model's own
-    simulations: Annotated[int, Field(ge=0, le=1000)] = 10  # runs of each fitted model through the person's trials
-    by: dict[str, str | list[str] | None] = field(default_factory=dict)  # by parameter: the columns it differs by
-    prior: dict[str, str] = field(default_factory=dict)  # by parameter
+    #: The number of folds in the cross-validation. With 0 there is no cross-validation, and models are compared by AIC.
+    folds: Annotated[int, Field(ge=0, le=100)] = 5
+    #: The number of points from which the optimiser starts. With `null` it is 10, or as many as the model asks for.
+    starts: Annotated[int, Field(ge=1, le=1000)] | None = None
+    #: The number of times that each fitted model is simulated on each participant's trials, for the figure that
+    #: compares models and data.
+    simulations: Annotated[int, Field(ge=0, le=1000)] = 10
+    #: Gives a parameter a separate value at each level of a column, as in `fit.by.kappa=duration`. A list such as
+    #: `[A,B]` crosses two columns.
+    by: dict[str, str | list[str] | None] = field(default_factory=dict)
+    #: Puts a prior on a parameter, as in `fit.prior.alpha=beta(2,2)`. The forms are `normal(MEAN,SD)`,
+    #: `lognormal(MEDIAN,SD_OF_LOG)`, `gamma(SHAPE,SCALE)`, and `beta(A,B)` over the parameter's interval.
+    prior: dict[str, str] = field(default_factory=dict)
 
     def check(self) -> None:
         """Refuse a single fold."""

@@ -44,7 +44,8 @@ Truth = dict[str, dict[str, float]]  # by each simulated person's id, the values
 class RecoverKeys(Settings):
     """The keys that start with `recover.`."""
 
-    repeats: Annotated[int, Field(ge=1, le=1000)] = 1  # simulated people for each real one
+    #: The number of participants that are simulated for each real one.
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,20 @@ from wmlab.store.jobs import Job
 class TuneKeys(Settings):
     """The `tune` keys, which every condition's search shares."""
 
-    trials: Annotated[int, Field(ge=2, le=1000)] = 20  # for each condition
-    seeds: Count = 4  # members of a trial
-    batch: Count = 4  # trials of a condition that are asked for, and run, at once
-    metric: str | None = None  # a declared column of `members`; by default the headline
-    better: Literal["higher", "lower"] | None = None  # by default, as that measure declares
+    #: The number of settings that are tried for each condition. As in Optuna, each is called a trial.
+    trials: Annotated[int, Field(ge=2, le=1000)] = 20
+    #: The number of members that are trained for each trial. The winning setting is then run again, with as many fresh
+    #: members as the key `seeds` says.
+    seeds: Count = 4
+    #: The number of trials of a condition that are proposed at once, and so can run in parallel. This number affects
+    #: which settings are tried, whereas the launcher does not.
+    batch: Count = 4
+    #: The measure to optimise: any declared column of the table `members`, such as `cross_entropy` or `epochs`. With
+    #: `null`, it is the measure that leads the report. A headline measure that you declare is preferred, if all
+    #: conditions of the task have it.
+    metric: str | None = None
+    #: Whether higher or lower values of that measure are better. With `null`, the measure's declaration decides.
+    better: Literal["higher", "lower"] | None = None
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ class StateSpaceModel(nn.Module):
         self,
         inputs: int,
         outputs: int,
-        hidden: Count = 32,  # complex modes, and units in the encoder e and the readout
+        #: The number of complex-valued state variables. The encoder and the readout each have this many hidden units
+        #: too.
+        hidden: Count = 32,
     ) -> None:
         super().__init__()
         # Each λ starts uniformly on a sector of a ring just inside the unit circle, so that memory starts long.

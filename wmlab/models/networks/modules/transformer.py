@@ -18,10 +18,15 @@ class Transformer(nn.Module):
         self,
         inputs: int,
         outputs: int,
-        hidden: Count = 32,  # the width of the residual stream
-        layers: Count = 1,  # of attention, each with a feed-forward layer twice as wide
-        heads: Count = 2,  # in each attention layer
-        dropout: Share = 0.0,  # on what each layer adds to the stream
+        #: The width of the residual stream.
+        hidden: Count = 32,
+        #: The number of layers. Each has self-attention, and a feed-forward network that is twice as wide as the
+        #: residual stream.
+        layers: Count = 1,
+        #: The number of attention heads in each layer. It must divide `model.hidden`.
+        heads: Count = 2,
+        #: The dropout probability, applied to what each layer adds to the residual stream.
+        dropout: Share = 0.0,
     ) -> None:
         super().__init__()
         if hidden % heads:

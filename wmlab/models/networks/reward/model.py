@@ -46,14 +46,19 @@ class ActorCritic(RecurrentModel):
     It is trained on batches of episodes before its test. In the test it adapts through its states alone.
     """
 
-    hidden: Count = 32  # the number of units
+    hidden: Count = 32
     train: TrainingConfig = field(default_factory=_default_training)
     device: Literal["cpu"] = "cpu"
-    steps: Count = 60  # of each episode in one update, at most; a longer episode goes on in the next update
-    discount: Share | None = None  # by default 0.5 in a task that rewards each choice at once, and otherwise 0.99
-    entropy_weight: NonNegative = 0.05  # of the bonus for an uncertain policy, which keeps the network exploring
-    value_weight: NonNegative = 0.5  # of the critic's loss
-    test_lr: NonNegative = 0.0  # the learning rate during the test; 0 freezes the weights
+    #: The largest number of steps of each episode that one update plays. A longer episode continues in the next update.
+    steps: Count = 60
+    #: The discount factor γ. With `null`, it is 0.5 in a task that rewards each choice at once, and otherwise 0.99.
+    discount: Share | None = None
+    #: The weight of the entropy bonus, which keeps the network exploring.
+    entropy_weight: NonNegative = 0.05
+    #: The weight of the critic's loss.
+    value_weight: NonNegative = 0.5
+    #: The learning rate during the test. At 0, the weights are frozen.
+    test_lr: NonNegative = 0.0
 
     def check(self) -> None:
         """Refuse a cell that breaks its contract, and an epoch without a size."""
