@@ -1,4 +1,4 @@
-"""Divisive gating: inhibition divides its target, where the subLSTM subtracts from it.
+"""A cell with divisive gating: its gates divide the signals from which the subLSTM's gates subtract.
 
 wmlab --config-dir examples -m gating=divisive,sub,mult task=orient_recall train.epochs=200
 """
@@ -15,7 +15,11 @@ class DivisiveCell:
     gain: float = 1.0  # the strength of both gates' inhibition
 
     def step(self, i, f, z, o, c):
-        """Return the output and the new memory, from the four pre-activations and the old memory."""
+        """Return the new output h and the new memory c.
+
+        `i`, `f`, `z` and `o` are the pre-activations of the input gate, the forget gate, the candidate and the
+        output gate, and `c` is the old memory.
+        """
         c = f.sigmoid() * c + z.tanh() / (1 + self.gain * softplus(i))
         h = c.tanh() / (1 + self.gain * softplus(o))
         return h, c

@@ -1,4 +1,4 @@
-"""An LSTM with layer normalisation (Ba, Kiros and Hinton 2016), here of each gate and of the memory.
+"""An LSTM with layer normalisation (Ba, Kiros and Hinton 2016) of each gate and of the memory.
 
 wmlab --config-dir examples -m gating=layer_norm,mult task=orient_recall train.epochs=200
 """

@@ -15,7 +15,7 @@ class MatchToSample:
     """A task that shows a one-hot sample at its first step, and a test item at its last."""
 
     items: int = 4
-    delay: int = 5  # steps between the two
+    delay: int = 5  # the number of steps between the sample and the test item
     noise: float = 0.1  # the standard deviation of the noise on every input
 
     outputs = 2

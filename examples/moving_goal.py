@@ -20,7 +20,7 @@ class MovingGoal(gymnasium.Env):
         self.episodes = 0
 
     def reset(self, *, seed=None, options=None):
-        """Start an episode as far from one corner as from the other. A seed also restarts the count of episodes."""
+        """Start an episode on a square that is equally far from both corners. A seed resets the episode count."""
         super().reset(seed=seed)
         self.episodes = self.episodes + 1 if seed is None else 0
         self.row = int(self.np_random.integers(self.side))

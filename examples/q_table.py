@@ -15,10 +15,10 @@ class QTable:
 
     lr: float = 0.1
     discount: float = 0.9
-    epsilon: float = 0.005  # the chance of a random action
+    epsilon: float = 0.005  # the probability of a random action
 
     def agent(self, environment, rng):
-        """Return a fresh agent for one member."""
+        """Return a new agent. wmlab calls this once for each member, that is, for each seed."""
         return Learner(self, environment.action_space.n)
 
 
@@ -36,7 +36,7 @@ class Learner:
         return self.model.epsilon / len(values) + (1 - self.model.epsilon) * is_best / is_best.sum()
 
     def update(self, step):
-        """Move the value of the action that was taken towards its reward plus the discounted best value ahead."""
+        """Move the chosen action's value towards the reward plus the next observation's discounted best value."""
         values = self.q[str(step.observation)]
         ahead = 0 if step.terminated else self.q[str(step.next_observation)].max()
         values[step.action] += self.model.lr * (step.reward + self.model.discount * ahead - values[step.action])

@@ -1,4 +1,4 @@
-"""Any torch module that maps (trials, steps, inputs) to (trials, steps, outputs) is a model.
+"""A plain PyTorch module as a model. It must map (trials, steps, inputs) to (trials, steps, outputs).
 
 wmlab --config-dir examples -m task=orient_recall model=stacked_gru model.layers=1,2 train.epochs=100
 """

@@ -1,4 +1,4 @@
-"""Win-stay, lose-shift: keep a dimension while it pays, and otherwise try another at random.
+"""Win-stay, lose-shift: sort cards by one dimension while that is rewarded, and otherwise try another at random.
 
 wmlab --config-dir examples -m task=wcst model=win_stay,ntl
 """
@@ -10,10 +10,10 @@ from dataclasses import dataclass
 class WinStayLoseShift:
     """The model, which holds the settings that all members share."""
 
-    lapse: float = 0.0  # the chance of shifting after a win
+    lapse: float = 0.0  # the probability of shifting after a win
 
     def sorter(self, task, rng):
-        """Return a fresh card sorter for one member."""
+        """Return a new card sorter. wmlab calls this once for each member, that is, for each seed."""
         return Player(task, self.lapse, rng)
 
 
@@ -31,7 +31,7 @@ class Player:
         return self.dimension
 
     def learn(self, reward):
-        """Shift to another dimension after a loss, or by a lapse."""
+        """Shift to another dimension after a loss, and with probability `lapse` after a win."""
         if reward < self.task.reward_right or self.rng.random() < self.lapse:
             shift = int(self.rng.integers(1, self.task.dimensions))
             self.dimension = (self.dimension + shift) % self.task.dimensions

@@ -13,10 +13,10 @@ import wmlab
 
 @dataclass(frozen=True)
 class WrappedCauchy(wmlab.VisualModel):
-    """The model in which errors are Cauchy, with a width that is a power of the set size."""
+    """A model whose errors follow a wrapped Cauchy distribution, which widens as a power of the set size."""
 
-    width: float = 0.1  # in radians, at set size 1
-    power: float = 1.0
+    width: float = 0.1  # the distribution's scale at set size 1, in radians
+    power: float = 1.0  # how fast the width grows with the set size
 
     ranges: ClassVar = {"width": wmlab.Interval(0.01, 3, log=True), "power": wmlab.Interval(0, 3)}
 

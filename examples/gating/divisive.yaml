@@ -1,2 +1,2 @@
-# Inhibition that divides.
+# An LSTM whose input and output gates divide.
 _target_: divisive_cell.DivisiveCell
