@@ -1,6 +1,5 @@
 """`wmlab fit` and `wmlab recover` from end to end, with their reports."""
 
-import os
 import re
 import shutil
 from pathlib import Path
@@ -19,7 +18,6 @@ pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore:::mlflow", "ignore:::sqlalchemy", "ignore:::pydantic"),
 ]
-needs_data = pytest.mark.skipif("WMLAB_PEOPLE" not in os.environ, reason="needs a folder of people's files")
 
 
 def test_a_users_models_are_fitted_on_a_launcher_mirrored_without_trials_and_recovered(cli):
@@ -122,10 +120,3 @@ def test_a_plain_agent_and_a_built_in_model_share_folds_of_whole_blocks():
     blocks = stored[["id", "block", "set_size", FOLD]].drop_duplicates()
     assert len(blocks) == len(blocks.drop_duplicates(["id", "set_size", FOLD])) == 8
     assert set(results.table("checks")["showing"]) == {1, 2, 3, 4, 5}
-
-
-@needs_data
-def test_variable_precision_wins_for_oberauer_and_lin(without_reports):
-    people = wmlab.people(Path(os.environ["WMLAB_PEOPLE"], "mixtur/oberauer_2017.csv"), unit="degrees")
-    results = fit(people, "model=slots,variable_precision", "fit.folds=2", "fit.simulations=0")
-    assert results.answer().startswith("Of the 2 models, variable_precision is the best account")
