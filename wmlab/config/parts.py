@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from wmlab.config.construction import FOR_THE_MODEL, build
+from wmlab.config.object_settings import object_settings
 from wmlab.core.agents import DependsOnTask
 from wmlab.core.description import Description, Measure
 from wmlab.core.errors import SettingError
@@ -131,7 +132,7 @@ class Parts(NamedTuple):
             "model": getattr(self.model, "declaring", self.model),
             "gating": getattr(self.model, "gating", None),
         }
-        description = Description()
+        description = Description(object_settings=object_settings(self.config, self.built))
         for key, part in declaring_parts.items():
             if isinstance(part, DependsOnTask):
                 description |= part.describe_for(self.task)

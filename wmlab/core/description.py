@@ -188,6 +188,9 @@ class Description:
         criterion: The end of the sentence "A member has learned if …".
         learns: Whether the members had anything to learn. Those of a closed form did not.
         remarks: Sentences that the answer must end with, as the result could be misread without them.
+        methods_texts: The sentence that a user's task, model or gating has for `methods.txt`, by the part's key.
+        object_settings: The settings of wmlab's parts that were passed as objects, which the config holds as pickles.
+        idle_keys: Settings that had no effect, if the job is too old for its plan to list them.
     """
 
     measures: tuple[Measure, ...] = ()
@@ -199,10 +202,13 @@ class Description:
     criterion: str = ""
     learns: bool = True
     remarks: tuple[str, ...] = ()
+    methods_texts: dict[str, str] = field(default_factory=dict)
+    object_settings: dict[str, Any] = field(default_factory=dict)
+    idle_keys: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, part: Any, key: str) -> Self:
-        """Return what a task, model or cell declares in its `measures`, `figures` and `axis_labels`.
+        """Return what a task, model or cell declares in its `measures`, `figures`, `axis_labels` and `methods_text`.
 
         An attribute of such a name that holds something else is ignored. `key` names the part in errors.
         """
@@ -211,7 +217,10 @@ class Description:
         labels = getattr(part, "axis_labels", None)
         if not isinstance(labels, Mapping):
             labels = {}
-        return cls(measures, figures, axis_labels={str(name): str(label) for name, label in labels.items()})
+        axis_labels = {str(name): str(label) for name, label in labels.items()}
+        text = getattr(part, "methods_text", None)
+        methods_texts = {key: text} if isinstance(text, str) and text.strip() else {}
+        return cls(measures, figures, axis_labels=axis_labels, methods_texts=methods_texts)
 
     def __or__(self, other: "Description") -> "Description":
         """Combine two descriptions, and refuse a name that both declare. The left one's labels and criterion win."""
@@ -230,6 +239,9 @@ class Description:
             self.criterion or other.criterion,
             self.learns and other.learns,
             self.remarks + other.remarks,
+            other.methods_texts | self.methods_texts,
+            other.object_settings | self.object_settings,
+            self.idle_keys + other.idle_keys,
         )
 
     def checked_against(self, tables: Mapping[str, Any]) -> "Description":

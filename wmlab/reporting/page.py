@@ -68,6 +68,11 @@ def require_no_foreign_files(folder: Path, file_names: Sequence[str]) -> None:
             )
 
 
+def files_of_report(folder: Path) -> list[str]:
+    """Return the names of the tables and texts that the report in this folder wrote, or none if it has no report."""
+    return _files_listed_in(_earlier_html(folder))
+
+
 def write_report(folder: Path, page: Page, files: Mapping[str, pd.DataFrame | str]) -> Path:
     """Write the page, and those of the tables and texts in `files` that are not empty. Return the page's path.
 

@@ -1,5 +1,6 @@
 """What a sweep's report holds: its answer, each section's figures and tables, and its workflows' parts."""
 
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,17 +8,19 @@ import pandas as pd
 
 from wmlab.analysis.conditions import keys_of
 from wmlab.analysis.summary import listed
-from wmlab.reporting.page import FIGURES, Page, PageSection, save_figures, write_report
+from wmlab.reporting.page import FIGURES, Page, PageSection, files_of_report, save_figures, write_report
 from wmlab.reporting.results import Results
 from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Opening, workflows_of
-from wmlab.store.folder import REPORT_FILES
+from wmlab.store.folder import METHODS, REPORT_FILES
 from wmlab.store.jobs import names_of, tags_of
 
 # A title names up to this many swept keys, tasks, and values of each key.
 _MOST_FACTORS = 3
 _MOST_TASKS = 3
 _MOST_VALUES = 4
+_METHODS_BESIDE_THE_USERS = "methods_by_wmlab.txt"
+_log = logging.getLogger("wmlab")
 
 
 class Report(NamedTuple):
@@ -41,7 +44,8 @@ def make_report(results: Results, folder: Path) -> Report:
         answer=opening.answer,
         opening=opening.html,
     )
-    page_path = write_report(folder, page, _tables_and_texts(results, answer))
+    files = _tables_and_texts(results, answer) | _methods_file(results, folder)
+    page_path = write_report(folder, page, files)
     return Report(page_path, answer, opening)
 
 
@@ -77,6 +81,16 @@ def _tables_and_texts(results: Results, answer: list[str]) -> dict[str, pd.DataF
     if results.unfinished:
         answer = [f"Left out, as they did not finish: {listed(results.unfinished)}.", *answer]
     return files | {"answer.txt": "".join(f"{line}\n" for line in answer)}
+
+
+def _methods_file(results: Results, folder: Path) -> dict[str, pd.DataFrame | str]:
+    """Return the paragraph for a paper by its file's name, which is another if the user has a `methods.txt` there."""
+    text = results.methods()
+    name = METHODS
+    if (folder / METHODS).exists() and METHODS not in files_of_report(folder):
+        name = _METHODS_BESIDE_THE_USERS
+        _log.warning(f"{folder / METHODS} is not from a wmlab report, so it is kept. The paragraph is in {name}.")
+    return {name: f"{text}\n" if text else ""}
 
 
 def _title(results: Results) -> str:

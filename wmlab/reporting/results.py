@@ -15,6 +15,7 @@ from wmlab.analysis.latex import latex
 from wmlab.analysis.names import Names
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError, suggest
+from wmlab.reporting.methods.paragraph import methods_text
 from wmlab.reporting.sections import Section, sections_of
 from wmlab.reporting.workflow import workflows_of
 from wmlab.store.cohorts import with_files_as
@@ -135,6 +136,14 @@ class Results:
         if len(sections) == 1:
             return "\n".join(sections[0].answer)
         return "\n".join(f"{section.title}: {line}" for section in sections for line in section.answer)
+
+    def methods(self) -> str:
+        """Describe what ran, as a paragraph for a paper: the task, model, training, sample, tests and versions.
+
+        Returns:
+            The text of `methods.txt`. With several tasks or experiments, it has a paragraph for each.
+        """
+        return methods_text(self)
 
     def latex(self, table: str = "summary") -> str:
         """Return a table of the report as LaTeX for the booktabs package, with all text escaped.

@@ -72,6 +72,11 @@ class Workflow:
         yield from ()
 
     @classmethod
+    def methods(cls, section: "Section") -> Iterator[str]:
+        """Yield sentences to add to what `methods.txt` says about this section's jobs."""
+        yield from ()
+
+    @classmethod
     def figures(cls, conditions: Sequence[Condition]) -> Iterator["ReportFigure"]:
         """Yield figures to add to those of these conditions."""
         yield from ()

@@ -33,11 +33,13 @@ FORMAT_VERSION = 3
 MANIFEST = "sweep.json"
 DATABASE = "mlflow.db"  # in a local MLflow store
 REPORT_PAGE = "report.html"
+METHODS = "methods.txt"
 REPORT_FILES = (
     "summary.csv",
     "contrasts.csv",
     "effects.csv",
     "answer.txt",
+    METHODS,
     "summary.tex",
     "contrasts.tex",
     "effects.tex",

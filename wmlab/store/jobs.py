@@ -14,6 +14,7 @@ from wmlab.core.description import Description
 from wmlab.store.config_nodes import CALLBACKS
 from wmlab.store.config_nodes import TARGET as TARGET
 from wmlab.store.config_nodes import Config as Config
+from wmlab.store.provenance import provenance as present_provenance
 
 Labels = dict[str, Any]  # single values, by dotted key
 Stored = TypeVar("Stored")
@@ -154,10 +155,17 @@ class Job(JobConfig):
         return (members_before * shards + population_size - 1) // population_size
 
     def with_result(
-        self, tables: dict[str, pd.DataFrame], weights: Callable[[], dict[str, np.ndarray]], description: Description
+        self,
+        tables: dict[str, pd.DataFrame],
+        weights: Callable[[], dict[str, np.ndarray]],
+        description: Description,
+        provenance: dict[str, Any] | None = None,
     ) -> "JobResult":
-        """Return this job as a finished one, with what it produced."""
-        return JobResult(**self.as_arguments(), tables=tables, weights=weights, description=description)
+        """Return this job as a finished one, with what it produced. Without a `provenance`, it ran in this process."""
+        provenance = provenance or present_provenance()
+        return JobResult(
+            **self.as_arguments(), tables=tables, weights=weights, description=description, provenance=provenance
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,6 +175,7 @@ class JobResult(JobConfig):
     tables: dict[str, pd.DataFrame]
     weights: Callable[[], dict[str, np.ndarray]] = field(default=dict, repr=False)
     description: Description = field(default_factory=Description)
+    provenance: dict[str, Any] = field(default_factory=dict, repr=False)  # the versions of the software that it ran on
 
 
 def parsed(kind: type[Stored], data: Any) -> Stored:

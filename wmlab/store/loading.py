@@ -15,16 +15,18 @@ from wmlab.store.labels import with_labels
 def read_job(folder: SweepFolder, job: Job) -> JobResult:
     """Read the tables and the description of a finished job. Its weights are read only when they are asked for."""
     path = folder.files(job).result
-    tables = result_files.read_tables(path, result_files.read_provenance(path)["tables"])
+    provenance = result_files.read_provenance(path)
+    tables = result_files.read_tables(path, provenance["tables"])
     read_weights = partial(result_files.read_weights, path)
     version = folder.manifest["format_version"]
     if version == 1:
         description = migration.description_of_format_1(job, tables, read_weights)
+        description = replace(description, idle_keys=migration.idle_keys_of_format_1(job))
     else:
         description = result_files.read_description(path)
     if version < 3:
         description = replace(description, criterion=migration.criterion_before_format_3(job))
-    return job.with_result(tables, read_weights, description)
+    return job.with_result(tables, read_weights, description, provenance)
 
 
 def read_jobs(folders: Sequence[SweepFolder]) -> list[JobResult]:

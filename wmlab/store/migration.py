@@ -209,6 +209,29 @@ def _is_node_of(part_class: type, node: Config) -> bool:
     return re.sub(r"_\d+$", "", node.get("name", "")) == part_class.__name__
 
 
+def idle_keys_of_format_1(job: Job) -> tuple[str, ...]:
+    """Return the settings that had no effect on a job of format 1, as that format did not record them."""
+    train, model = job.config.get("train", {}), job.config["model"]
+    protocol = job.config["protocol"][TARGET].rpartition(".")[2]
+    is_online = protocol == "Rounds"  # a network then took one step after each trial
+    has_plateaus = train.get("plateau_patience") is not None
+    needs_validation = has_plateaus or train.get("stop_below") is not None
+    offline_keys = tuple(f"train.{name}" for name in train if name not in ("optimizer", "lr", "momentum", "clip"))
+    is_idle = {
+        ("protocol.episodes",): True,
+        ("task.phase", *offline_keys): is_online,
+        ("train.momentum",): train.get("optimizer") == "adam",
+        ("train.plateau_factor", "train.min_lr"): not has_plateaus,
+        ("train.validation_size",): protocol != "LoadProbe" or not needs_validation,
+        ("protocol.window",): not train,
+        ("protocol.epochs",): bool(train),
+        ("model.discount", "model.trace_decay"): model.get(TARGET, "").endswith(".NTaskLearning"),
+        ("model.role_in_readout",): model.get("output_gates"),
+        ("model.readout_lr", "model.temperature"): model.get("assumed_action"),
+    }
+    return tuple(key for keys, applies in is_idle.items() if applies for key in keys)
+
+
 def criterion_before_format_3(job: Job) -> str:
     """Return the rule by which a stored job's members were marked as having learned. Formats 1 and 2 omit it."""
     protocol = job.config.get("protocol", {})

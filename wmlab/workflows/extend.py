@@ -13,6 +13,7 @@ from wmlab.config.sharding import replanned_with
 from wmlab.core.command_text import command
 from wmlab.core.errors import SettingError, UserError
 from wmlab.core.settings import Count, checked
+from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Workflow
 from wmlab.store.folder import SweepFolder
 from wmlab.store.identity import canonical, condition_labels, grouped
@@ -66,16 +67,20 @@ class Extend(Workflow):
     @classmethod
     def statements(cls, conditions: Sequence[Condition]) -> Iterator[str]:
         """Warn that members were added after a first look."""
-        sizes_at_a_look = {
-            sum(len(job.tables["members"]) for job in condition.jobs if job.config["seeds"] < seeds)
-            for condition in conditions
-            for seeds in {job.config["seeds"] for job in condition.jobs if job.was_added}
-        }
-        if sizes_at_a_look:
+        if sizes := _sizes_at_a_look(conditions):
             yield (
-                f"Members were added after a first look at {listed(map(str, sorted(sizes_at_a_look)))} in each "
+                f"Members were added after a first look at {sizes} in each "
                 "condition. Intervals and p do not allow for that: adding members until an effect is clear finds "
                 "false ones more often."
+            )
+
+    @classmethod
+    def methods(cls, section: Section) -> Iterator[str]:
+        """Disclose that the sample size was not fixed in advance."""
+        if sizes := _sizes_at_a_look(section.conditions):
+            yield (
+                f"The sample size was not fixed in advance: members were added after the results of {sizes} in each "
+                "condition had been seen, and no interval or p value is corrected for that."
             )
 
     def _jobs_after(self, last: Job) -> list[Job]:
@@ -102,6 +107,16 @@ def add_members(folder: SweepFolder, texts: Sequence[str]) -> SweepFolder:
         if plan != folder.plan:
             folder.replan(plan)
     return folder
+
+
+def _sizes_at_a_look(conditions: Sequence[Condition]) -> str:
+    """List how many members the conditions had each time that more were added."""
+    sizes = {
+        sum(len(job.tables["members"]) for job in condition.jobs if job.config["seeds"] < seeds)
+        for condition in conditions
+        for seeds in {job.config["seeds"] for job in condition.jobs if job.was_added}
+    }
+    return listed(map(str, sorted(sizes)))
 
 
 def _last_job_of_each_population(folder: SweepFolder) -> list[Job]:

@@ -1,6 +1,6 @@
 """`wmlab fit`: fit some models to each person's trials, and say which accounts best for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from wmlab.reporting.workflow import Opening, Point, Workflow
 from wmlab.store.jobs import JobResult, names_of
 from wmlab.workflows.fit.fitted import FittedModels, require_one_experiment
 from wmlab.workflows.fit.groups import Participation
+from wmlab.workflows.fit.methods import describe_fits
 from wmlab.workflows.fit.planning import PlannedFit, plan_models
 from wmlab.workflows.fit.section import FailedSection, FitSection
 from wmlab.workflows.fit.tables import EVERYONE, count_of_people
@@ -37,6 +38,12 @@ class Fit(Workflow):
         require_one_experiment(jobs, cls.name)
         fitted = FittedModels(jobs, names)
         return FitSection.of(fitted) if fitted.groups else FailedSection({}, jobs, names, fitted)
+
+    @classmethod
+    def methods(cls, section: Section) -> Iterator[str]:
+        """Describe the people and the models."""
+        if isinstance(section, FitSection | FailedSection):
+            yield from describe_fits(section.fitted)
 
     @classmethod
     def tables(cls, results: Results) -> dict[str, pd.DataFrame]:

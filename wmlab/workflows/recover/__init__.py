@@ -20,6 +20,7 @@ from wmlab.workflows.fit.fitted import FittedModels, require_one_experiment
 from wmlab.workflows.fit.planning import PlannedFit
 from wmlab.workflows.fit.section import method_of, terms_of
 from wmlab.workflows.recover import statements
+from wmlab.workflows.recover.methods import describe_recovery
 from wmlab.workflows.recover.planning import SOURCE, plan_refits
 from wmlab.workflows.recover.recovery import LEAST_CORRELATION, Recovery
 
@@ -53,6 +54,11 @@ class Recover(Workflow):
         require_one_experiment(jobs, cls.name)
         recovery = Recovery(jobs, names)
         return _RecoverySection({}, jobs, names, recovery) if recovery.fits_by_source else None
+
+    @classmethod
+    def methods(cls, section: Section) -> Iterator[str]:
+        """Describe the simulated people and the models."""
+        return describe_recovery(Recovery(section.jobs, section.names))
 
     @classmethod
     def tables(cls, results: Results) -> dict[str, pd.DataFrame]:

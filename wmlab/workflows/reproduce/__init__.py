@@ -1,6 +1,6 @@
 """`wmlab reproduce`: named experiments as one sweep, whose report judges the published claims."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,13 @@ from wmlab.core.command_text import command
 from wmlab.core.errors import UserError, suggest
 from wmlab.core.sequences import ReadsFiles
 from wmlab.reporting.results import Results
+from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Opening, Point, Workflow
 from wmlab.store.jobs import PARTS, Job, JobConfig
 from wmlab.store.plans import Plan
 from wmlab.studies.claims import judge, published_claims
 from wmlab.workflows.reproduce import verdicts
+from wmlab.workflows.reproduce.methods import describe_reproduction
 from wmlab.workflows.reproduce.verdicts import ReproductionNotes
 
 
@@ -33,6 +35,11 @@ class Reproduce(Workflow):
 
     experiments: list[str]
     is_quick: bool
+
+    @classmethod
+    def methods(cls, section: Section) -> Iterator[str]:
+        """Say how the claims were judged."""
+        return describe_reproduction(section.jobs)
 
     @classmethod
     def tables(cls, results: Results) -> dict[str, pd.DataFrame]:

@@ -1,6 +1,6 @@
 """`wmlab score`: fit each network's noise, and then judge fresh members of every model against people's effects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from wmlab.store.folder import SweepFolder
 from wmlab.store.jobs import Job, JobResult, names_of
 from wmlab.store.plans import Outlook, Plan
 from wmlab.workflows.score import earlier_cards, noise, statements
+from wmlab.workflows.score.methods import describe_scoring
 from wmlab.workflows.score.notes import CALIBRATION, SCORING, is_on_this_card, notes_of
 from wmlab.workflows.score.planning import Contender, Recipe, ScorePlanner
 from wmlab.workflows.score.sections import CalibrationSection, ScorecardSection, StageSection
@@ -63,6 +64,11 @@ class Score(Workflow):
             return None
         stages = {notes_of(job).stage for job in jobs}
         return _SECTION_OF_STAGE[stages.pop()]({}, jobs, names) if len(stages) == 1 else None
+
+    @classmethod
+    def methods(cls, section: Section) -> Iterator[str]:
+        """Say what the models were set against."""
+        return describe_scoring(section.conditions)
 
     @classmethod
     def tables(cls, results: Results) -> dict[str, pd.DataFrame]:

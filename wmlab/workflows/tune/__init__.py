@@ -11,10 +11,12 @@ import pandas as pd
 from wmlab.analysis.conditions import Condition
 from wmlab.config.planner import Planner
 from wmlab.reporting.results import Results
+from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Point, Workflow
 from wmlab.running.stages import Stages
 from wmlab.store.jobs import Job
 from wmlab.store.plans import Outlook, Plan
+from wmlab.workflows.tune.methods import describe_tuning
 from wmlab.workflows.tune.planning import plan_conditions
 from wmlab.workflows.tune.records import TunedCondition, TuneKeys, searches_of
 from wmlab.workflows.tune.search import STAGE, confirming_jobs
@@ -50,6 +52,11 @@ class Tune(Workflow):
         from wmlab.workflows.tune.drawing import draw_searches
 
         return draw_searches(conditions)
+
+    @classmethod
+    def methods(cls, section: Section) -> Iterator[str]:
+        """Say how the settings were chosen."""
+        return describe_tuning(section.conditions)
 
     @classmethod
     def tables(cls, results: Results) -> dict[str, pd.DataFrame]:
