@@ -36,7 +36,7 @@ def test_participants_become_members_and_ids_stay_text():
     results = read(CLEAN)
     assert results.table("members")[["id", "trials", "missed"]].to_numpy().tolist() == [["007", 2, 0], ["=1+1", 2, 1]]
     assert results.table("probe")["absolute_error"].tolist() == pytest.approx([20.5, 9.75, 85])
-    assert "Missed responses: 1," in results.jobs[0].description.notes[0]
+    assert "1 response is missing." in results.jobs[0].description.notes[0]
     assert [path.name for path in Path().iterdir()] == ["p.csv"]
     with pytest.raises(wmlab.UserError, match="are people"):
         wmlab.network(results)
@@ -82,14 +82,14 @@ def test_values_that_do_not_fit_the_unit_are_refused(stated, true):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Title\n\n" + CLEAN.replace("200", "2OO"), "Row 5 has response = '2OO', which is no number"),
-        (CLEAN.replace("2,NA,45", "2,-999,45"), "Row 4 has response = '-999', which is no angle"),
+        ("Title\n\n" + CLEAN.replace("200", "2OO"), "Row 5 has response = '2OO', which is not a number"),
+        (CLEAN.replace("2,NA,45", "2,-999,45"), "Row 4 has response = '-999', which is not an angle"),
         (CLEAN.replace("2,NA,45", "2,-99,45"), "Row 4 has response = '-99', but others"),
         (CLEAN.split()[0][:-13] + "\n1,2,3,40,40\n1,2,3,50,50", "non_target_1 repeats the target"),
         ("id,set_size,target,response\n" + "".join(f"1,1,{k % 6 * 30},{k * 5}\n" for k in range(30)), "degrees_180"),
         (CLEAN.replace("190.25", ""), "Row 3 has target"),
         (CLEAN.replace("007,3", ",3"), "Row 3 has id"),
-        (CLEAN.replace("20,300", "20"), "Row 3 has set_size = '3', which its non-targets"),
+        (CLEAN.replace("20,300", "20"), "Row 3 has set_size = '3', which does not agree with its number"),
         (CLEAN.replace("10.5", "10,5"), "Row 2 has more values"),
         ("Title\n" + CLEAN.replace("190.25", "1,9,0"), "Row 4 has more values"),
         (CLEAN.replace("id,", "who,"), "no column id.*who.*--id"),

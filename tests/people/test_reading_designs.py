@@ -151,13 +151,13 @@ def test_rules_leave_trials_out_and_count_them():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"exclude": "rt"}, "is no rule"),
+        ({"exclude": "rt"}, "is not a rule"),
         ({"exclude": "rt<fast"}, "one number"),
         ({"exclude": "rt<150"}, "leaves no trials"),
         ({"exclude": "ms<150"}, "Row 1 has ms = '1,250', which can be read in two ways"),
         ({"exclude": "age>60"}, "no column age"),
         ({"by": "cue"}, "Row 3 has cue = '', but every trial needs a level"),
-        ({"by": "id"}, "no factor"),
+        ({"by": "id"}, "cannot be a factor"),
         ({"by": "rt", "between": "RT"}, "named twice"),
         ({"by": "file", "pool": True}, "cannot also be a factor"),
         ({"values": {"key": {"f": 0}}}, "not a column that is read"),

@@ -64,7 +64,7 @@ def test_answers_that_are_the_other_way_round_are_refused():
     with pytest.raises(wmlab.UserError, match=r"From row 30 on, the responses of b .*--exclude 'id=b'"):
         read("n_back", **both_ways)
     assert all(column(read("n_back", {"exclude": "id=b"}, **both_ways), "correct"))
-    with pytest.raises(wmlab.UserError, match="Row 1 has correct = '1', which its response does not bear out"):
+    with pytest.raises(wmlab.UserError, match="Row 1 has correct = '1', which does not agree with its response"):
         read("n_back", n=1, target=[1, 0], response=[1, 1], correct=1)
 
 
@@ -204,7 +204,7 @@ def test_one_person_in_another_unit_is_named():
     for factor, advice in {np.pi / 180: "looks like radians", 1 / 2: "degrees_180"}.items():
         mixed = target * np.repeat([1, factor], 30)
         rows = {"id": np.repeat(["a", "b"], 30), "set_size": 1, "target": mixed, "response": mixed}
-        with pytest.raises(wmlab.UserError, match=f"For b, from row 30 on.*{advice}.*--exclude 'id=b'"):
+        with pytest.raises(wmlab.UserError, match=f"For participant b, from row 30 on.*{advice}.*--exclude 'id=b'"):
             angles(**rows)
         assert column(angles(options={"exclude": "id=b"}, **rows), "id", "members") == ["a"]
 

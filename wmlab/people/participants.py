@@ -169,20 +169,27 @@ def _notes(
     trials = experiment.trials
     is_first_row = ~trials.duplicated(["member", "trial"])  # a list in serial recall has a row for each item
     people = trials["member"].nunique()
+    missed = trials["missed"].sum()
+    about_missed = "No response is missing."
+    if missed:
+        about_missed = f"{counted(missed, 'response')} {'is' if missed == 1 else 'are'} missing. {layout.about_missed}"
     notes = [
         f"{experiment.name}: {counted(people, 'participant')} and {counted(is_first_row.sum(), 'trial')}. "
-        f"Missed responses: {trials['missed'].sum():,}, which {layout.about_missed}."
+        + about_missed
     ]
     for name, levels in {layout.levels[0]: trials[layout.levels[0]], **factors}.items():
         counts = levels[is_first_row].value_counts().sort_index()
         if len(counts) <= _MOST_LISTED_LEVELS:
-            listing = "; ".join(f"{as_text(level)}: {count:,}" for level, count in counts.items())
-            notes.append(f"Trials by {name}: {listing}.")
+            listing = ", ".join(f"{as_text(level)} ({counted(count, 'trial')})" for level, count in counts.items())
+            notes.append(f"Levels of {name}: {listing}.")
     for name, label in zip(factors, cells[0].cohort.factors, strict=True):
         if label != name:
-            notes.append(f"The factor {name} is called {label}.")
+            notes.append(f"The factor {name} is called {label} in the results.")
     notes += experiment.notes
     fits = [cell.tables["mixture"] for cell in cells if "mixture" in cell.tables]
     if missing_fits := sum(table["kappa"].isna().sum() for table in fits):
-        notes.append(f"Left out for having under {FEWEST_TRIALS} responses: {counted(missing_fits, 'mixture fit')}.")
+        notes.append(
+            f"The mixture model needs at least {FEWEST_TRIALS} responses from a participant at a set size, "
+            f"so it was not fitted in {counted(missing_fits, 'case')}."
+        )
     return tuple(notes)

@@ -29,7 +29,7 @@ def to_radians(sheet: Sheet, column: str, angles: pd.Series, unit: str) -> pd.Se
     may_be_unwrapped = column == "error" and unit != "degrees_180"
     lowest = -turn if may_be_unwrapped else -turn / 2
     is_outside = (angles < lowest * _ROUNDING_MARGIN) | (angles > turn * _ROUNDING_MARGIN)
-    sheet.refuse(is_outside, column, f"which is no angle in {unit}", remedy)
+    sheet.refuse(is_outside, column, f"which is not an angle in {unit}", remedy)
 
     file_of_row = sheet.origins["file"]
     is_negative = angles < 0
@@ -119,8 +119,8 @@ def _unit_error(sheet: Sheet, rows: pd.Index, problem: str, advice: str) -> User
     first_row = rows.min()
     person = sheet.entries.at[first_row, "id"]
     return sheet.error(
-        f"For {person}, from row {sheet.origins.at[first_row, 'row']} on, {problem}. {advice} "
-        f"Give everybody's angles in one unit, or add --exclude 'id={person}'.",
+        f"For participant {person}, from row {sheet.origins.at[first_row, 'row']} on, {problem}. "
+        f"{advice} Give everybody's angles in one unit, or add --exclude 'id={person}'.",
         first_row,
     )
 

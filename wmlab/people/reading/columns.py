@@ -218,7 +218,7 @@ def _notes_on_columns(headers: dict[str, str], unread_names: list[str], options:
     """Say which columns were taken for a role by another of its names, and which were not read."""
     notes = []
     assumed = [
-        f"{header} as {role}"
+        f"the column {header} as {role}"
         for role, header in headers.items()
         if role.isidentifier() and not role.startswith(NON_TARGET)
         if role not in options.columns and normalized(header) != normalized(role)
@@ -227,5 +227,5 @@ def _notes_on_columns(headers: dict[str, str], unread_names: list[str], options:
         notes.append(f"Read {', '.join(assumed)}.")
     if unread_names:
         names = ", ".join(unread_names)[:_LONGEST_LIST]
-        notes.append(f"Trials are pooled over the columns that were not read: {names}. --by names a condition.")
+        notes.append(f"Trials are pooled over these unread columns: {names}. If one is a condition, name it with --by.")
     return notes

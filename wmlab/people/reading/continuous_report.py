@@ -32,7 +32,7 @@ def _read(sheet: Sheet, options: ReadingOptions) -> pd.DataFrame:
     set_sizes, non_targets = _set_sizes_and_non_targets(sheet, unit)
     for name in non_targets:
         if len(target) > 1 and non_targets[name].equals(target):
-            raise sheet.error(f"{sheet.headers[name]} repeats the target, so it is no non-target. Rename that column.")
+            raise sheet.error(f"{sheet.headers[name]} repeats the target, so it cannot be a non-target. Rename it.")
     error = circular_error(response, target)
     angles.require_errors_past_a_quarter_turn(sheet, error, unit)
     if non_targets.empty:
@@ -115,7 +115,7 @@ def _without_unshown_items(sheet: Sheet, non_targets: pd.DataFrame, set_sizes: p
     shown = non_targets.mask(is_unshown)
     remedy = "Correct the row, or read no non-targets with --non-target none."
     is_wrong = shown.notna().sum(axis=1) != set_sizes - 1
-    sheet.refuse(is_wrong, "set_size", "which its non-targets do not bear out", remedy)
+    sheet.refuse(is_wrong, "set_size", "which does not agree with its number of non-targets", remedy)
     if has_unshown.any():
         sheet.notes.append(
             f"{has_unshown.sum():,} trials have more non-targets than their set size allows. "

@@ -64,7 +64,7 @@ def check_against_accuracy(sheet: Sheet, is_right: pd.Series, options: ReadingOp
     )
     stated = sheet.codes("correct", _RIGHT_OR_WRONG | {"-1": 0}, "1 for right or 0 for wrong", remedy)
     disagrees = stated.notna() & is_right.notna() & (stated != is_right)
-    sheet.refuse(disagrees, "correct", f"which its {sheet.headers['response']} does not bear out", remedy)
+    sheet.refuse(disagrees, "correct", f"which does not agree with its {sheet.headers['response']}", remedy)
 
 
 def _responses(sheet: Sheet, meanings: dict[str, int]) -> pd.Series:
@@ -210,5 +210,5 @@ AX_CPT = TrialLayout(
     read=_read_ax_cpt,
     paradigm=lambda options: paradigms.AX_CPT,
     levels=("type",),
-    about_missed="count as errors. No response is the right answer to a no-go pair",
+    about_missed="A trial without a response counts as an error, unless it is a no-go trial.",
 )

@@ -25,7 +25,7 @@ class TrialLayout(NamedTuple):
             sheet's rows are in the order of people and then of time, and its `member` column says whose each is.
         paradigm: Returns the analysis for the options.
         levels: The columns of the trials at each of whose values the paradigm measures.
-        about_missed: The end of the sentence "Missed responses: 12, which …".
+        about_missed: The sentence that says how a missed response is treated.
     """
 
     roles: Mapping[str, tuple[str, ...]]
@@ -34,7 +34,7 @@ class TrialLayout(NamedTuple):
     read: Callable[[Sheet, ReadingOptions], pd.DataFrame]
     paradigm: Callable[[ReadingOptions], Paradigm]
     levels: tuple[str, ...]
-    about_missed: str = "are in no mean or fit"
+    about_missed: str = "A trial without a response is left out of every mean and fit."
 
 
 def has_any(sheet: Sheet, *roles: str) -> pd.Series:

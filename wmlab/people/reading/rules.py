@@ -53,14 +53,14 @@ def parse_rule(text: str) -> ExclusionRule:
     match = _RULE.fullmatch(text)
     if not match:
         raise UserError(
-            f"--exclude {text} is no rule. Write a column, one of < <= > >= = !=, and a value, as in 'rt<=0.15'. "
+            f"--exclude {text} is not a rule. Write a column, one of < <= > >= = !=, and a value, as in 'rt<=0.15'. "
             "A shell needs the quotes."
         )
     rule = ExclusionRule(match["column"], match["sign"], match["value"])
     if rule.sign in _ORDERINGS and ("," in rule.value or np.isnan(as_numbers(pd.Series([rule.value])).item())):
-        raise UserError(f"--exclude {text} must compare with one number, as in 'rt<=0.15'. Give each rule apart.")
+        raise UserError(f"--exclude {text} must compare with one number, as in 'rt<=0.15'. Give each rule separately.")
     if re.search("[<>=]", rule.value):
-        raise UserError(f"--exclude {text} has more than one comparison. Give each rule apart.")
+        raise UserError(f"--exclude {text} has more than one comparison. Give each rule separately.")
     return rule
 
 

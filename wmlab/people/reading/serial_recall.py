@@ -64,7 +64,7 @@ def _read_lists(sheet: Sheet) -> pd.DataFrame:
     responses = _split(recalled, has_single_characters).reindex(targets.index)
 
     lengths = targets.groupby(level=0, sort=False).size().reindex(shown.index, fill_value=0)
-    sheet.refuse(~lengths.between(1, MOST_ITEMS), "target", f"which is no list of 1 to {MOST_ITEMS} items")
+    sheet.refuse(~lengths.between(1, MOST_ITEMS), "target", f"which is not a list of 1 to {MOST_ITEMS} items")
     if (lengths == 1).all():
         raise sheet.error("Each row holds one item, and it has no column position. Name yours with --position.")
     _refuse_lost_zeros(sheet, shown, lengths)
@@ -126,5 +126,5 @@ LAYOUT = TrialLayout(
     read=_read,
     paradigm=lambda options: SERIAL_RECALL,
     levels=("length", "position"),
-    about_missed="count as wrong items",
+    about_missed="An item without a response counts as wrong.",
 )

@@ -107,7 +107,7 @@ class Sheet:
         """Return a column as numbers, with NaN where one is missing. Raise at an entry that is no number."""
         numbers = as_numbers(self.entries[column])
         remedy = "Correct it. If it stands for a missing value, add --values 'COLUMN:ENTRY=empty'."
-        self.refuse(numbers.isna() & ~self.is_missing(column), column, "which is no number", remedy)
+        self.refuse(numbers.isna() & ~self.is_missing(column), column, "which is not a number", remedy)
         return numbers
 
     def whole_numbers(self, column: str, lowest: int, highest: int) -> pd.Series:

@@ -149,7 +149,7 @@ def _check_factors(options: ReadingOptions) -> None:
         if factor_names.count(normalized(name)) > 1:
             raise UserError(f"{name} is named twice. A factor varies either within people (--by) or --between them.")
         if normalized(name) in ("id", normalized(options.columns.get("id", "id"))) and name != FILE:
-            raise UserError(f"{name} says who did a trial, so it is no factor. Every table has a row for each person.")
+            raise UserError(f"{name} names the participant, so it cannot be a factor. Every table has it already.")
     if options.pool and normalized(FILE) in factor_names:
         raise UserError(f"--pool takes the files together, so {FILE} cannot also be a factor.")
 
