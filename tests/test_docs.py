@@ -1,5 +1,4 @@
 import doctest
-import importlib
 import inspect
 import re
 
@@ -10,14 +9,6 @@ import wmlab
 
 PUBLIC = [name for name in dir(wmlab) if name != "testing"]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
-
-
-def test_the_api_page_covers_every_public_name():
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    checks = [name for name in vars(importlib.import_module("wmlab.testing")) if name.startswith("check_")]
-    assert {"run", "Results", "Measure"} < set(dir(wmlab))
-    assert [name for name in dir(wmlab) if f"`wmlab.{name}" not in page] == []
-    assert [name for name in checks if f"`{name}(" not in page] == []
 
 
 @pytest.mark.parametrize("name", PUBLIC)

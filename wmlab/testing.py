@@ -1,7 +1,23 @@
-"""Checks of your own parts, for your tests. Each raises `wmlab.UserError` if the part breaks its contract.
+"""Checks of your own tasks and models, for use in your tests.
 
-Every run makes the same checks before it trains. These functions add the few that take longer: they train a tiny
-population, and compare a member in it with the same member alone.
+Each function returns nothing if all is well, and otherwise raises a `wmlab.UserError` that says what to mend. Every
+sweep makes most of these checks before it trains. The functions here add the slower ones. For a model, they train three
+members briefly, and check that a member gets the same results alone as it does beside the others.
+
+Example:
+    >>> import wmlab
+    >>> class RecallFirst:
+    ...     steps, inputs, outputs, objective = 5, 1, 1, "mse"
+    ...     chance = 0.5  # wrong: always responding 0.5 has a mean squared error of 1/12
+    ...
+    ...     def sample(self, rng, n):
+    ...         values = rng.random((n, self.steps, self.inputs))
+    ...         return wmlab.Trials(values, targets=values[:, 0, 0])
+    >>> try:
+    ...     wmlab.testing.check_task(RecallFirst())
+    ... except wmlab.UserError as error:
+    ...     print(str(error).split(",")[0])
+    task: `chance` is 0.5
 """
 
 import copy
@@ -30,6 +46,16 @@ from wmlab.tasks.environments.card_sorting import CardSorting
 from wmlab.tasks.environments.sentences import SentenceTask
 from wmlab.tasks.sequences.orientations import Orientations
 
+__all__ = [
+    "check_agent",
+    "check_cell",
+    "check_environment",
+    "check_module",
+    "check_reader",
+    "check_sorter",
+    "check_task",
+]
+
 _TRIALS = 4000  # on which a task's `chance` is measured
 _CHANCE_TOLERANCE = 0.1  # the share by which the measured chance may differ from the stated one,
 _ACCURACY_TOLERANCE = 0.01  # with this much more if it is an accuracy
@@ -38,7 +64,11 @@ _BRIEF_TRAINING = TrainingConfig(epochs=2, epoch_size=20, lr=1e-3)
 
 
 def check_task(task: Any) -> None:
-    """Check that a task's trials have the declared shape, depend only on the generator, and bear out its `chance`."""
+    """Check that a task's trials have the declared shape, depend only on the generator, and agree with its `chance`.
+
+    Args:
+        task: A task whose method `sample` draws trials for a network.
+    """
     _check_as_a_run_does(task, RecurrentModel(), LoadProbe())
     trials = verified_sample(task, np.random.default_rng(0), _TRIALS)
     other_trials = verified_sample(task, np.random.default_rng(1), _TRIALS)
@@ -55,34 +85,60 @@ def check_task(task: Any) -> None:
 
 
 def check_cell(cell: Any) -> None:
-    """Check that a cell's step has the right shapes and a gradient, trains without diverging, and mixes no trials."""
+    """Check that a cell's step has the right shapes and a gradient, trains without diverging, and mixes no trials.
+
+    Args:
+        cell: A recurrent cell, as you would pass it to `wmlab.run` as `gating`.
+    """
     model = RecurrentModel(hidden=6, gating=cell, train=_BRIEF_TRAINING)
     _check_members("gating", Orientations(distractors=4), model, LoadProbe(test_size=20))
 
 
 def check_module(kind: type, **arguments: Any) -> None:
-    """Check that a torch module's class has the right shape, never looks ahead, and depends only on its seed."""
+    """Check that a torch module has the right shapes, never looks at later steps, and depends only on its seed.
+
+    Args:
+        kind: The module's class, which is called as `kind(inputs, outputs, **arguments)`.
+        arguments: Further arguments of the class.
+    """
     model = ModuleModel(kind, arguments, _BRIEF_TRAINING)
     _check_members("model", Orientations(distractors=4), model, LoadProbe(test_size=20))
 
 
 def check_sorter(model: Any) -> None:
-    """Check that the model's sorters play card sorting, and that each depends only on its own generator."""
+    """Check that a model can play card sorting, and that each member depends only on its own random generator.
+
+    Args:
+        model: A model with the method `sorter(task, rng)`, for `task=wcst`.
+    """
     _check_members("model", CardSorting(), model, Rounds(rounds=3, max_trials=300))
 
 
 def check_reader(model: Any) -> None:
-    """Check that the model's readers answer sentences, and that each depends only on its own generator."""
+    """Check that a model can do the sentence task, and that each member depends only on its own random generator.
+
+    Args:
+        model: A model with the method `reader(task, rng)`, for `task=sentence`.
+    """
     _check_members("model", SentenceTask(), model, Generalization(epochs=2, epoch_size=20))
 
 
 def check_agent(model: Any, task: Any = None) -> None:
-    """Check that the model's agents play in the task's environment, or on card sorting, and share nothing."""
+    """Check that a model's agents can play in an environment, and that they share no state with each other.
+
+    Args:
+        model: A model with the method `agent(environment, rng)`.
+        task: The task whose environment they play in. The default is card sorting.
+    """
     _check_members("model", task or CardSorting(), model, Episodes(episodes=3, max_steps=30))
 
 
 def check_environment(task: Any) -> None:
-    """Check that the environment has discrete actions, passes Gymnasium's own checker, and repeats itself."""
+    """Check that an environment has discrete actions, passes Gymnasium's checker, and is determined by its seed.
+
+    Args:
+        task: A Gymnasium environment, or a task that makes one, as you would pass it to `wmlab.run`.
+    """
     from gymnasium.utils.env_checker import check_env
 
     try:

@@ -21,18 +21,22 @@ def score(
     people: Participants | Sequence[Participants] | None = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Results:
-    """Judge models on people's effects, as `wmlab score` does. It writes a folder, so that it can be resumed.
+    """Test which effects from human experiments each model shows, as the command `wmlab score` does.
+
+    The function always writes a folder, so that an interrupted run can be resumed.
 
     Args:
-        overrides: As on the command line. `task=` picks some of the seven tasks.
-        model: A torch module's class, a closed form or an agent's model, or a list of these and option names.
-        gating: A cell, or a list of cells and option names.
-        quick: Whether to use fewer members and levels of noise. Networks train for as long.
-        people: Your own participants, as what `wmlab.people` returned or its folder, or a list of those.
-        config_dir: One or more folders of your own parts.
+        overrides: Settings as on the command line. Use `"task=A,B"` to score only some of the seven tasks.
+        model: A model of your own: the class of a torch module, a model given by equations (such as a `VisualModel`),
+            or the model of an agent. It can also be a list of these and of names of built-in models.
+        gating: A recurrent cell of your own, or a list of cells and names of built-in gatings.
+        quick: Whether to use fewer members, and try fewer levels of noise. Networks train for as long either way.
+        people: Your own participants to score against: what `wmlab.people` returned, the folder that it wrote, or a
+            list of those.
+        config_dir: One or more folders with the YAML and Python files of your own tasks and models.
 
     Returns:
-        The results of the scored members. See their `scorecard()` and `figures()`.
+        The `Results` of the members that were scored. Their method `scorecard` gives the verdict on each effect.
 
     Example:
         >>> import wmlab
@@ -53,17 +57,22 @@ def fit(
     output: str | Path | None = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Results:
-    """Fit models to each person, as `wmlab fit` does. It writes a folder with their trials, so that it can be resumed.
+    """Fit models to each participant, as the command `wmlab fit` does.
+
+    The function always writes a folder, so that an interrupted fit can be resumed. That folder holds a copy of the
+    participants' trials.
 
     Args:
         people: What `wmlab.people` returned, or the folder that it wrote.
-        overrides: As on the command line. An interval frees a parameter, and a value fixes it.
-        model: A model of your own, as an object or a class, or a list of such models and option names.
-        output: Where to write. By default it is a new folder under `multirun/`.
-        config_dir: One or more folders of your own parts.
+        overrides: Settings as on the command line. `"model.kappa=interval(1,100)"` fits a parameter within those
+            bounds, and `"model.kappa=8"` fixes it.
+        model: A model of your own, as an object or a class, or a list of such models and names of built-in models.
+        output: The folder to write to. By default it is a new folder under `multirun/`.
+        config_dir: One or more folders with the YAML and Python files of your own tasks and models.
 
     Returns:
-        Results whose `answer()` says which model wins. Their table `fits` has a row for each model and person.
+        `Results` whose table `fits` has a row for each model and participant. Their method `answer` says which model
+        accounts best for the data.
 
     Example:
         >>> import numpy as np, pandas as pd, wmlab
@@ -90,16 +99,19 @@ def recover(
     output: str | Path | None = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Results:
-    """Simulate people from a fit and fit them again, as `wmlab recover` does. It writes a folder.
+    """Check a fit by parameter recovery and model recovery, as the command `wmlab recover` does.
+
+    The function simulates participants from the fitted models, and fits the simulated data. It always writes a folder.
 
     Args:
         fits: What `wmlab.fit` returned, or the folder that it wrote.
-        overrides: As on the command line, such as `recover.repeats=5` or `fit.folds=0`.
-        output: Where to write. By default it is a new folder under `multirun/`.
-        config_dir: The folders of your own models, if they have moved since the fit.
+        overrides: Settings as on the command line, such as `"recover.repeats=5"` or `"fit.folds=0"`.
+        output: The folder to write to. By default it is a new folder under `multirun/`.
+        config_dir: The folders of your own models. You need this only if they have moved since the fit.
 
     Returns:
-        Results whose `answer()` says what can be told apart. `workflow_table` has `confusion` and `recovery`.
+        `Results` whose method `answer` says which models and parameters were recovered. Their method `workflow_table`
+        gives the tables `confusion`, `recovery` and `recovered`.
 
     Example:
         >>> import numpy as np, pandas as pd, wmlab

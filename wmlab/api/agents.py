@@ -20,17 +20,18 @@ def agent(
     model: Any = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> tuple[Any, Any]:
-    """Make one untrained agent and its Gymnasium environment, to step by hand or to replay someone's trials.
+    """Make one untrained agent and its Gymnasium environment, so that you can run them step by step.
 
     Args:
-        overrides: As on the command line, for one job.
-        member: Which of that job's members the agent is.
-        task: A plain object, as for `run`.
-        model: The same, for the model.
-        config_dir: One or more folders of your own parts.
+        overrides: Settings as on the command line. They must describe one job, so they cannot sweep.
+        member: The number of the member to make. Each member has different random numbers.
+        task: A task of your own, as a Python object.
+        model: A model of your own, as a Python object.
+        config_dir: One or more folders with the YAML and Python files of your own tasks and models.
 
     Returns:
-        The agent, with `probabilities(observation)` and `update(step)`, and the environment.
+        The agent and the environment. The agent's method `probabilities(observation)` gives the probability of each
+        action, and `update(step)` makes it learn from a `Step`.
 
     Example:
         >>> import wmlab

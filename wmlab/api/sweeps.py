@@ -29,21 +29,26 @@ def run(
     callbacks: Any = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Results:
-    """Run a sweep. Nothing is written unless the overrides name `hydra.sweep.dir`, `tracking` or a launcher.
+    """Train and test the members of every condition in a sweep, and return the results.
+
+    By default the results stay in memory. A folder is written only if the overrides set `hydra.sweep.dir`, `tracking`
+    or a launcher.
 
     Args:
-        overrides: As on the command line, each a string of its own.
-        task: A plain object, or a list of objects and option names to sweep.
-        model: The same, for the model.
-        gating: The same, for the cell of `model=rnn`.
-        callbacks: A list of Lightning's callbacks, of which each member gets a copy.
-        config_dir: One or more folders of your own parts.
+        overrides: Settings as on the command line, one to a string, such as `"task=n_back"` or `"gating=sub,mult"`.
+        task: A task of your own, as a Python object. A list of objects and names of built-in tasks sweeps over them. A
+            dict of tasks by name trains one network on all of them.
+        model: A model of your own, as an object or as the class of a torch module. A list of such models and names of
+            built-in models sweeps over them.
+        gating: A recurrent cell of your own for `model=rnn`, or a list of cells and names of built-in gatings.
+        callbacks: A list of Lightning callbacks. Every member gets its own copies.
+        config_dir: One or more folders with the YAML and Python files of your own tasks and models.
 
     Returns:
-        The results of all jobs.
+        The `Results` of all jobs.
 
     Raises:
-        UserError: Before anything runs, for bad input; afterwards, if a job failed.
+        UserError: If the input is wrong, which is checked before anything runs, or if a job failed.
 
     Example:
         >>> import wmlab
@@ -71,18 +76,24 @@ def tune(
     callbacks: Any = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Results:
-    """Give each condition the same search, as `wmlab tune` does. It writes a folder, so that it can be resumed.
+    """Tune the hyperparameters of each condition, as the command `wmlab tune` does.
+
+    Every condition gets the same search budget, and its best setting is then run again with fresh seeds. The function
+    always writes a folder, so that an interrupted search can be resumed.
 
     Args:
-        overrides: As on the command line, with an `interval` for each key to search.
-        task: As for `run`.
-        model: As for `run`. A module's class has keys to tune, and a plain object has none.
-        gating: As for `run`.
-        callbacks: As for `run`.
-        config_dir: One or more folders of your own parts.
+        overrides: Settings as on the command line. Give each key to tune an interval, as in
+            `"train.lr=interval(0.001,0.1)"`.
+        task: A task of your own, as for `run`.
+        model: A model of your own, as for `run`. To tune a torch module's arguments, pass its class. An object that is
+            already built has no keys to tune.
+        gating: A recurrent cell of your own, as for `run`.
+        callbacks: A list of Lightning callbacks, as for `run`.
+        config_dir: One or more folders with the YAML and Python files of your own tasks and models.
 
     Returns:
-        The results of the winners' fresh members. Their `search()` has the trials.
+        The `Results` of the fresh members that were run with the best settings. Their method `search` lists every
+        setting that was tried.
 
     Example:
         >>> import wmlab
@@ -98,14 +109,15 @@ def tune(
 
 
 def extend(folder: str | Path, *overrides: str) -> Results:
-    """Add members to a finished sweep, as `wmlab extend` does.
+    """Add members to a finished sweep, as the command `wmlab extend` does.
 
     Args:
-        folder: The sweep's.
-        overrides: `seeds=N`, for the members that each condition is to have in all, and any `shards` or launcher.
+        folder: The sweep's folder.
+        overrides: `"seeds=N"`, where N is the total number of members that each condition should have. You can also set
+            `shards` and the launcher.
 
     Returns:
-        The results of all members.
+        The `Results` of the old and the new members together.
 
     Example:
         >>> import wmlab
@@ -118,18 +130,23 @@ def extend(folder: str | Path, *overrides: str) -> Results:
 
 
 def load(*folders: str | Path, by: str | None = None, between: str | None = None) -> Results:
-    """Read the finished jobs of one sweep, or of several as one. No code from a folder is run.
+    """Read the results of one saved sweep, or of several sweeps together.
+
+    Only finished jobs are read. Loading runs no code from the folders.
 
     Args:
-        folders: Each holds a `sweep.json`. Jobs with the same settings and code are pooled.
-        by: "file" says that people's files which were read apart hold the same people, who are paired by their ids.
-        between: "file" says that they hold different people, even where their ids are the same.
+        folders: The sweeps' folders, each of which holds a file `sweep.json`. Jobs that have the same settings and ran
+            the same code are pooled into one condition.
+        by: For several folders of participants, pass `"file"` if they hold the same people. The people are then paired
+            by their ids.
+        between: For several folders of participants, pass `"file"` if they hold different people, even where the ids
+            are the same.
 
     Returns:
-        The results, labelled by every setting that differs.
+        The `Results`. Their tables have a column for every setting that differs between the jobs.
 
     Raises:
-        UserError: If two folders hold the same member.
+        UserError: If two folders hold the same member, which would then be counted twice.
 
     Example:
         >>> import wmlab

@@ -1,7 +1,9 @@
-"""Behavioural measures, as functions of a `trials` table. They are the same for networks and for people.
+"""Behavioural measures, which are computed in the same way for models and for human participants.
 
-Each measure is a table with rows for every member, which is one network, agent or person. A sweep's keys and people's
-factors keep members apart too, wherever their columns stand, and `by` names the levels within a member.
+Most of these functions take a DataFrame of trials, such as `results.table("trials")`, and return a DataFrame with rows
+for each member. A member is one network, agent or participant. Conditions are never pooled: the results keep the
+columns of a sweep's keys and of an experiment's factors. The argument `by` names further columns, such as the set size,
+at each of whose values a member is measured separately. Angles in the trials are in radians.
 
 Example:
     >>> import pandas as pd, wmlab

@@ -17,11 +17,11 @@ _LARGEST_RADIANS = 3 * np.pi + 0.01  # an angle of up to a whole turn, with an e
 
 
 def circular_error(response: Any, target: Any) -> Any:
-    """Return `response` − `target` the short way round the circle, in radians from −π to π.
+    """Return the signed angle from `target` to `response`, in radians from −π to π.
 
     Args:
-        response: Angles in radians. Degrees are refused.
-        target: Angles in radians.
+        response: The reported angles, in radians. Angles in degrees are refused.
+        target: The correct angles, in radians.
 
     Example:
         >>> round(circular_error(0.1, 6.2), 3)

@@ -9,14 +9,14 @@ from wmlab.core.errors import UserError
 
 
 def sensitivity(trials: pd.DataFrame, by: By = "n") -> pd.DataFrame:
-    """Return `d_prime` = z(`hits`) − z(`false_alarms`), with both rates.
+    """Compute d′ (`d_prime`), which is z(`hits`) − z(`false_alarms`), and return it with both rates.
 
-    The rate of k yeses in n trials is taken as (k + ½) / (n + 1), which keeps d′ finite (Hautus 1995). A level
-    without any answered signal trial, or without any noise trial, has no d′.
+    With k yes responses in n trials, a rate is taken as (k + ½) / (n + 1), which keeps d′ finite (Hautus 1995). There
+    is no d′ where a member responded to no signal trial, or to no noise trial.
 
     Args:
-        trials: Trials with a `target` and a `response`. Missed responses are NaN, and are left out.
-        by: The columns at each of whose values a member gets a row.
+        trials: Trials with the columns `target` and `response`. Missed responses are NaN, and are left out.
+        by: The columns at each of whose values a member is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "n": 2, "target": [1, 1, 0, 0], "response": [1, 1, 0, 1]})
@@ -29,13 +29,13 @@ def sensitivity(trials: pd.DataFrame, by: By = "n") -> pd.DataFrame:
 
 
 def capacity(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
-    """Return Cowan's (2001) `k` = `set_size` · (`hits` − `false_alarms`), with both rates.
+    """Compute Cowan's (2001) K (`k`), which is `set_size` · (`hits` − `false_alarms`), and return it with both rates.
 
-    This estimates the number of items held in change detection with one probed item.
+    K estimates the number of items in memory, in change detection with one probed item.
 
     Args:
-        trials: Trials with a `set_size`, a `target` and a `response`. Missed responses are NaN, and are left out.
-        by: The columns at each of whose values a member gets a row. Set sizes are always kept apart.
+        trials: Trials with the columns `set_size`, `target` and `response`. Missed responses are NaN, and are left out.
+        by: The columns at each of whose values a member is measured separately. Set sizes are never pooled.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "set_size": 4, "target": [1, 1, 0, 0], "response": [1, 0, 0, 0]})
@@ -47,11 +47,11 @@ def capacity(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
 
 
 def error_rates(trials: pd.DataFrame, by: By = "type") -> pd.DataFrame:
-    """Return `errors`, the share of answers that are not `correct`.
+    """Compute the proportion of wrong responses (`errors`).
 
     Args:
-        trials: Trials with a column `correct`. Those where it is NaN are left out.
-        by: The columns at each of whose values a member gets a row.
+        trials: Trials with the column `correct`. Trials in which it is NaN are left out.
+        by: The columns at each of whose values a member is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "type": ["AX", "AX", "BX"], "correct": [True, False, True]})
@@ -62,11 +62,11 @@ def error_rates(trials: pd.DataFrame, by: By = "type") -> pd.DataFrame:
 
 
 def serial_position(trials: pd.DataFrame, by: By = "length") -> pd.DataFrame:
-    """Return the share of items that are `correct` at each `position` in the list.
+    """Compute the serial position curve: the proportion of items that are `correct` at each `position` in the list.
 
     Args:
-        trials: A row for each item, with its `position` and whether it was `correct`.
-        by: The columns at each of whose values a member gets a curve.
+        trials: A row for each item, with the columns `position` and `correct`.
+        by: The columns at each of whose values a member is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "length": 2, "position": [1, 2, 1, 2], "correct": [1, 1, 1, 0]})

@@ -12,11 +12,11 @@ _BLENDING_SEPARATION = (60, 150)
 
 
 def recall_error(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
-    """Return the mean `absolute_error` in degrees, and count the trials that were `answered` and `missed`.
+    """Compute the mean `absolute_error` in degrees, and count the trials that were `answered` and `missed`.
 
     Args:
-        trials: Trials with an `error`, or with a `target` and a `response`.
-        by: The columns at each of whose values a member gets a row.
+        trials: Trials with the column `error`, or with `target` and `response`.
+        by: The columns at each of whose values a member is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "set_size": 2, "error": np.radians([10, -30, np.nan])})
@@ -32,12 +32,12 @@ def recall_error(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
 
 
 def error_histogram(trials: pd.DataFrame, bins: int = 25, by: By = "set_size") -> pd.DataFrame:
-    """Return the `share` of responses in each bin of error. The column `error` holds the bin's centre, in degrees.
+    """Compute the proportion of responses (`share`) in each bin of error. `error` is the bin's centre in degrees.
 
     Args:
-        trials: Trials with an `error`, or with a `target` and a `response`.
-        bins: The number of equal bins round the circle.
-        by: The columns at each of whose values a member gets a histogram.
+        trials: Trials with the column `error`, or with `target` and `response`.
+        bins: The number of equal bins around the circle.
+        by: The columns at each of whose values a member is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "set_size": 2, "error": np.radians([10, -30, 20, 170])})
@@ -73,15 +73,16 @@ def histogram_table(groups: pd.Index, angle: str, **counts: np.ndarray) -> pd.Da
 
 
 def blending(trials: pd.DataFrame, by: By = ()) -> pd.DataFrame:
-    """Measure how far responses are drawn towards the other item, at set size 2 with the two 60 to 150° apart.
+    """Measure how far responses are drawn towards the non-target, at set size 2.
 
-    `pull` is the median error towards that item, in degrees. `between` is the share of responses in the middle third
-    of the arc from the target to that item. A minority of swaps and guesses moves both measures little, and answering
-    with a weighted mean of the two items moves them a lot. Orientations must be 30 to 75° apart.
+    Only trials whose two items are 60° to 150° apart are used (30° to 75° for orientations). `pull` is the median error
+    towards the non-target, in degrees. `between` is the proportion of responses in the middle third of the arc from the
+    target to the non-target. Both measures are large if responses are a weighted mean of the two items. Occasional
+    swaps and guesses affect them little.
 
     Args:
-        trials: Trials with a `set_size`, a `target`, a `non_target_1`, and an `error` or a `response`.
-        by: The columns at each of whose values a member gets a row.
+        trials: Trials with the columns `set_size`, `target` and `non_target_1`, and with `error` or `response`.
+        by: The columns at each of whose values a member is measured separately.
 
     Example:
         >>> angles = np.radians([[0, 90, 40]])

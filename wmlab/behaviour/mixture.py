@@ -14,19 +14,20 @@ _FITTED = ["kappa", "p_target", "p_swap", "p_guess", "log_likelihood"]
 
 
 def mixture(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
-    """Fit the mixture model to each member by maximum likelihood.
+    """Fit the three-component mixture model to each member, by maximum likelihood.
 
-    With probability `p_target` a response is von Mises about the `target`, with concentration `kappa`. With `p_swap`
-    it is von Mises about one of `non_target_1`, `non_target_2`, …, and with `p_guess` it is uniform. The table also
-    has `sd`, which is κ as a circular standard deviation in degrees, and the `log_likelihood` per radian.
+    With probability `p_target`, a response has a von Mises distribution around the target, with concentration `kappa`.
+    With probability `p_swap`, it has that distribution around one of the non-targets (the columns `non_target_1`,
+    `non_target_2` and so on). With probability `p_guess`, it is uniform. The result also has `sd`, which is `kappa`
+    converted to a circular standard deviation in degrees, and the `log_likelihood`, for densities per radian.
 
-    Responses that lie on a scale, such as a wheel of 180 colours, are taken as rounded to it. `response_step` is the
-    scale's step in degrees, or 0.
+    If responses lie on a discrete scale, such as a wheel of 180 colours, the fit allows for that rounding. The column
+    `response_step` gives the step of the scale in degrees, or 0 for a continuous scale.
 
     Args:
-        trials: Trials with an `error`, or with a `target` and a `response`. Without non-targets, swaps are not told
-            from guesses.
-        by: The columns at each of whose values a member gets a fit. Fewer than ten responses get none.
+        trials: Trials with the column `error`, or with `target` and `response`. Without columns of non-targets, swaps
+            count as guesses.
+        by: The columns at each of whose values a member is measured separately. A fit needs at least ten responses.
 
     Example:
         >>> errors = np.random.default_rng(0).vonmises(0, 10, size=1000)

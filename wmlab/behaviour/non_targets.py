@@ -18,18 +18,21 @@ _TICKS = _BINS * _TICKS_PER_BIN
 
 
 def non_target_errors(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
-    """Return the histogram of responses about each non-target that is at least a sixth of the circle from the target.
+    """Compute the histogram of responses around the non-targets, which shows swaps and blends.
 
-    `deviation` is a bin's centre in degrees from the non-target, and is positive towards the target. `share` is the
-    share of the responses that fall there. `expected` is that share if errors had nothing to do with non-targets: the
-    mean over all ways to pair one trial's error with any trial's non-target. It allows for items that keep a distance.
+    Only non-targets that are at least a sixth of the circle away from the target are used. `deviation` is a bin's
+    centre, in degrees from the non-target, and is positive towards the target. `share` is the proportion of responses
+    in that bin.
 
-    `excess` is `share` less `expected`. Swaps make it peak at 0, and blends on the way to the target. It is flat if
-    the non-targets have no effect.
+    `expected` is the proportion that the bin would have if non-targets had no effect. It is computed by pairing each
+    trial's error with the non-targets of every trial, so it allows for designs that keep items apart. `excess` is
+    `share` minus `expected`. Swaps make `excess` peak at 0, and blends make it peak between the non-target and the
+    target. It is flat if non-targets have no effect.
 
     Args:
-        trials: Trials with a `target`, with `non_target_1` and so on, and with an `error` or a `response`.
-        by: The columns at each of whose values a member gets a histogram. A level without non-targets gets none.
+        trials: Trials with the columns `target`, `non_target_1` and so on, and with `error` or `response`.
+        by: The columns at each of whose values a member is measured separately. A level without non-targets gets no
+            histogram.
 
     Example:
         >>> target, other = np.random.default_rng(0).uniform(-np.pi, np.pi, (2, 100))

@@ -7,13 +7,14 @@ from wmlab.behaviour.angles import angles, response_errors
 
 
 def response_step(trials: pd.DataFrame) -> float:
-    """Return the step of one person's response scale in radians, or 0 if the scale seems continuous.
+    """Find the step of one participant's response scale in radians, or return 0 if the scale seems continuous.
 
-    A scale divides the circle evenly into at most 720 points. Responses may be rounded, and the scale may start
-    anywhere. If the responses lie on no scale, as when the wheel was turned between trials, the errors are tried.
+    A colour wheel with 180 colours, for example, has a step of 2°. The function finds scales of up to 720 evenly spaced
+    points, starting at any angle, even if the responses were rounded when they were saved. If the responses lie on no
+    such scale, as when the wheel was rotated between trials, it looks for a scale in the errors.
 
     Args:
-        trials: Trials with a `response` and a `target`, or with an `error`, in radians.
+        trials: Trials with the column `error`, or with `target` and `response`.
 
     Example:
         >>> trials = pd.DataFrame({"error": np.radians([-14, 0, 2, 8, 90, 172])})

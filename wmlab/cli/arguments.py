@@ -1,12 +1,15 @@
 """The table of commands, and the parser of each. It imports little, so that a wrong argument is refused at once."""
 
 import argparse
+import textwrap
 from importlib import metadata
 
-from wmlab.cli.declarations import Argument, Command
+from wmlab.cli.declarations import CONFIG_DIR, Argument, Command
 from wmlab.cli.fetch_arguments import FETCH
 from wmlab.cli.fit_arguments import FIT, KEYS_OF_COMMAND, RECOVER
 from wmlab.cli.people_arguments import PEOPLE
+
+_WIDTH_OF_DESCRIPTION = 78  # characters
 
 
 def _overrides(meaning: str) -> Argument:
@@ -17,163 +20,266 @@ def _flag(*names: str, meaning: str) -> Argument:
     return Argument(*names, action="store_true", help=meaning)
 
 
-_FOLDER = Argument("folder", metavar="DIR")
-_CONFIG_DIR = Argument("-cd", "--config-dir", action="append", default=[], help="a folder of your own parts")
-_QUICK = _flag("--quick", meaning="scale down, to about five minutes on two cores")
-_PLAN = _flag("--plan", meaning="print the jobs and the time estimate, and run nothing")
+_FOLDER = Argument("folder", metavar="DIR", help="The sweep's folder.")
+_PLAN = _flag("--plan", meaning="Print the jobs and an estimate of their time, and run nothing.")
 
 # What runs when no command is named. Its flags are those of any Hydra program.
 SWEEP = Command(
-    "Train populations of working-memory models, and compare them with honest error bars.",
+    "Train working-memory models from many seeds, and compare them with confidence intervals.",
     [
-        _flag("-h", "--help", meaning="show what can be run, or a job's keys"),
-        _flag("-m", "--multirun", meaning="optional: commas always make a sweep"),
-        Argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config, and run nothing"),
-        _flag("--resolve", meaning="optional: --cfg always resolves interpolations"),
-        Argument("-p", "--package", help="with --cfg, print only this key"),
+        _flag(
+            "-h", "--help", meaning="Show what can be run. After settings such as task=n_back, explain that job's keys."
+        ),
+        _flag("-m", "--multirun", meaning="Hydra's flag for a sweep. It is optional, as commas always make a sweep."),
+        Argument(
+            "-c",
+            "--cfg",
+            choices=["job", "hydra", "all"],
+            help="Print each job's settings, or Hydra's (the launcher and the folder), or both. Nothing is run.",
+        ),
+        _flag("--resolve", meaning="Hydra's flag to resolve interpolations. It is optional, as --cfg always does so."),
+        Argument("-p", "--package", metavar="KEY", help="With --cfg, print only this key, such as train."),
         Argument(
             "-i",
             "--info",
             nargs="?",
             const="all",
             choices=["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"],
-            help="print how it was composed",
+            help="Print which files and plugins the first job's settings come from. Nothing is run.",
         ),
-        Argument("-cp", "--config-path", help="the folder of a config to start from, such as a saved job"),
-        Argument("-cn", "--config-name", help="that config's name; by default, config"),
-        _flag("-sc", "--shell-completion", meaning='eval "$(wmlab -sc install=bash)"'),
-        Argument("--version", action="version", version=metadata.version("wmlab")),
-        _overrides("Hydra overrides"),
-        _CONFIG_DIR,
+        Argument(
+            "-cp",
+            "--config-path",
+            metavar="DIR",
+            help="Start from a config file in this folder instead of wmlab's defaults, as when you rerun a saved job.",
+        ),
+        Argument("-cn", "--config-name", metavar="NAME", help="The name of that file. The default is config."),
+        _flag("-sc", "--shell-completion", meaning='Set up tab completion, with `eval "$(wmlab -sc install=bash)"`.'),
+        Argument("--version", action="version", version=metadata.version("wmlab"), help="Print wmlab's version."),
+        _overrides("The settings, such as task=n_back or train.lr=0.01. Commas between values make a sweep."),
+        CONFIG_DIR,
         _PLAN,
     ],
+    details="The results go to a new folder under multirun/, or to the folder that hydra.sweep.dir=PATH names.",
+    example="""\
+wmlab -m task=orient_add gating=sub,mult          # compare two gatings
+wmlab -m task=n_back task.n=1,2,3                 # train at each value of a key
+wmlab task=n_back 'protocol.levels.steps=[20,99]' # train once, and test at each value
+wmlab task=n_back --help                          # explain the keys of this job""",
 )
 
 COMMANDS = {
-    "list": Command("show the tasks, models, gatings, protocols and experiments", [_CONFIG_DIR], module="library"),
+    "list": Command(
+        "List the tasks, models, gatings, protocols and experiments.",
+        [CONFIG_DIR],
+        module="library",
+        example="wmlab list",
+    ),
     "ui": Command(
-        "serve the local MLflow store on loopback",
+        "Browse your runs in MLflow's web interface.",
         [
-            Argument("--store", default="multirun", help="the folder that holds mlflow.db"),
-            Argument("--port", type=int, help="by default 5000, or any free one if that is taken"),
+            Argument(
+                "--store",
+                default="multirun",
+                metavar="DIR",
+                help="The folder that holds the database mlflow.db. The default is multirun.",
+            ),
+            Argument(
+                "--port",
+                type=int,
+                metavar="N",
+                help="The port. The default is 5000, or a free port if that is taken.",
+            ),
         ],
         module="ui",
+        details="The server can be reached only from this machine, and runs until you press Ctrl-C.",
+        example="wmlab ui",
     ),
     "report": Command(
-        "rebuild the summary, figures and report of one sweep, or of several as one",
+        "Write the report of a sweep again, or one joint report of several sweeps.",
         [
-            Argument("folders", nargs="+", metavar="DIR"),
-            Argument("-o", "--output", help="where to write; by default the folder, or a new one for several"),
+            Argument("folders", nargs="+", metavar="DIR", help="The folders of sweeps, or of `wmlab people`."),
+            Argument(
+                "-o",
+                "--output",
+                metavar="DIR",
+                help="The folder to write to. By default it is the sweep's folder, or a new folder for several sweeps.",
+            ),
             Argument(
                 "--rename",
                 nargs=2,
                 action="append",
                 default=[],
                 metavar=("OLD", "NEW"),
-                help="call a condition or a key by another name, as in --rename KEY=VALUE 'Its name'",
+                help="Show a key, or a value written as KEY=VALUE, under another name. You can give this repeatedly.",
             ),
-            Argument("--by", choices=["file"], help="files that were read apart hold the same people, by their ids"),
-            Argument("--between", choices=["file"], help="they hold different people, even where ids are the same"),
+            Argument(
+                "--by",
+                choices=["file"],
+                help="For several folders of `wmlab people`: they hold the same participants, who are paired by id.",
+            ),
+            Argument(
+                "--between",
+                choices=["file"],
+                help="For several folders of `wmlab people`: they hold different participants, even if ids repeat.",
+            ),
         ],
+        details="The statistics and figures are computed from the saved tables, so nothing is trained.",
+        example="wmlab report my_sweep --rename gating=sub 'Subtractive'",
     ),
     "tune": Command(
-        "give each condition the same search for its best settings, and compare the winners",
+        "Tune the hyperparameters of each condition, and compare the tuned models.",
         [
             _overrides(
-                "overrides, with an interval for each key to search, and tune.trials, tune.seeds or tune.metric"
+                "The settings of a sweep, with interval(LOW,HIGH) as the value of each key to tune. The keys "
+                "tune.trials, tune.seeds, tune.batch, tune.metric and tune.better control the search."
             ),
-            _CONFIG_DIR,
+            CONFIG_DIR,
             _PLAN,
             _flag("-m", "--multirun", meaning=argparse.SUPPRESS),
         ],
         planner="wmlab.workflows.tune:plan_tuning",
+        details="Every condition gets the same search budget. Its best setting is then run again with fresh seeds.",
+        example="wmlab tune task=orient_recall gating=sub,mult 'train.lr=tag(log,interval(1e-4,1e-1))'",
     ),
     "extend": Command(
-        "add members to a finished sweep",
+        "Add members (more seeds) to a finished sweep.",
         [
             _FOLDER,
-            _overrides("seeds=N, for the members that each condition is to have in all; then any shards or launcher"),
+            _overrides(
+                "seeds=N, where N is the total number of members that each condition should have. You can also set "
+                "shards and the launcher."
+            ),
         ],
+        details="Only the new members are trained.",
+        example="wmlab extend my_sweep seeds=30",
     ),
     "runs": Command(
-        "list past sweeps",
-        [Argument("folders", nargs="*", default=["."], metavar="DIR", help="where to look; by default, here")],
+        "List your past sweeps.",
+        [
+            Argument(
+                "folders",
+                nargs="*",
+                default=["."],
+                metavar="DIR",
+                help="The folders to search. The default is the current folder.",
+            )
+        ],
+        example="wmlab runs",
     ),
-    "resume": Command("continue an interrupted sweep", [_FOLDER, _overrides("another launcher, or its settings")]),
+    "resume": Command(
+        "Continue a sweep that was interrupted, or some of whose jobs failed.",
+        [_FOLDER, _overrides("Another launcher, or other settings of the launcher. No other key can change.")],
+        details="Finished jobs are kept, and the others continue from their last checkpoints.",
+        example="wmlab resume my_sweep",
+    ),
     "sync": Command(
-        "bring MLflow up to date with a sweep's folder",
+        "Log to MLflow whatever it lacks of a sweep's results.",
         [
             _FOLDER,
-            Argument("--to", choices=["local", "server"], help="by default, the sweep's own `tracking`"),
-            Argument("--experiment", metavar="NAME", help="the MLflow experiment that it goes to from now on"),
+            Argument(
+                "--to",
+                choices=["local", "server"],
+                help="Log to the local database, or to the server at MLFLOW_TRACKING_URI. The default is what the "
+                "sweep's key `tracking` says, or local if the sweep was not tracked.",
+            ),
+            Argument("--experiment", metavar="NAME", help="The MLflow experiment to list the sweep under from now on."),
         ],
+        details="Use it if the server was down during the sweep, or if the sweep ran with tracking=none.",
+        example="wmlab sync my_sweep --to server",
     ),
     "reproduce": Command(
-        "run the papers' experiments, and judge their claims",
-        [_overrides("an experiment or a family of them, then any overrides"), _CONFIG_DIR, _QUICK, _PLAN],
+        "Rerun the experiments of the two papers, and test each of their claims.",
+        [
+            _overrides(
+                "Settings that replace the experiments' own. Before them you can name one experiment, such as "
+                "montero_fig2, or a family of experiments, such as montero."
+            ),
+            CONFIG_DIR,
+            _flag("--quick", meaning="Run smaller experiments, which take about five minutes on two cores."),
+            _PLAN,
+        ],
+        details="The papers are Montero et al. (2019) on subtractive gating, and Jovanovich's (2017) thesis.",
+        example="wmlab reproduce montero --quick",
     ),
     "score": Command(
-        "say which of people's effects each model shows, and which model is nearest",
+        "Test which effects from human experiments each model shows.",
         [
-            _overrides("the models, such as model=A,B gating=C,D; task=A,B picks some of the tasks"),
-            Argument("--people", action="append", metavar="DIR", help="score against a folder of `wmlab people`"),
-            _CONFIG_DIR,
-            _flag("--quick", meaning="use fewer members and levels of noise, with the same training"),
+            _overrides("The models, such as model=rnn,slots gating=sub,mult. Add task=A,B to score only those tasks."),
+            Argument(
+                "--people",
+                action="append",
+                metavar="DIR",
+                help="Score against your own participants, from a folder that `wmlab people` wrote.",
+            ),
+            CONFIG_DIR,
+            _flag("--quick", meaning="Use fewer members, and try fewer levels of noise. Networks train for as long."),
             _PLAN,
         ],
         planner="wmlab.workflows.score:plan_score",
+        details="The report also says which model is nearest to people.",
+        example="wmlab score model=rnn,variable_precision gating=sub,mult --quick",
     ),
     "people": PEOPLE,
     "fetch": FETCH,
     "fit": FIT,
     "recover": RECOVER,
     "inspect": Command(
-        "look inside a sweep's trained networks",
+        "Analyse the activity of a sweep's trained networks.",
         [
             _FOLDER,
-            Argument("--members", type=int, default=10, help="how many of each condition (default 10)"),
-            Argument("--method", choices=["cka", "procrustes", "rsa"], default="cka", help="of similarity"),
-            Argument("--label", help="the label of the trials to decode across time"),
-            Argument("--kind", choices=["classes", "values", "angles"], help="what that label is, if not the default"),
+            Argument(
+                "--members",
+                type=int,
+                default=10,
+                metavar="N",
+                help="The number of networks to analyse in each condition. The default is 10.",
+            ),
+            Argument(
+                "--method",
+                choices=["cka", "procrustes", "rsa"],
+                default="cka",
+                help="How the similarity of two networks is measured: by centred kernel alignment (the default), "
+                "Procrustes analysis, or representational similarity analysis.",
+            ),
+            Argument(
+                "--label",
+                metavar="NAME",
+                help="The label of the trials to decode from the activity. The default is what must be remembered.",
+            ),
+            Argument(
+                "--kind",
+                choices=["classes", "values", "angles"],
+                help="Whether that label holds categories, numbers, or angles in radians. By default this is inferred.",
+            ),
         ],
+        details="It writes a report on what the networks represent, on their dynamics, and on which of them are alike.",
+        example="wmlab inspect my_sweep",
     ),
 }
-
-_EXAMPLES = """\
-examples:
-  wmlab -m task=A gating=B,C          compare two options of a group
-  wmlab -m task=A model.KEY=1,2,3     sweep any key
-  wmlab tune task=A gating=B,C 'train.lr=tag(log,interval(1e-4,1e-1))'
-  wmlab task=A --help                 the keys of that job, and what they mean
-
-Commas retrain (task.KEY=9,19). Brackets probe the same networks (protocol.levels.KEY=[50,100]).
-Results go to a new folder under multirun/, or to hydra.sweep.dir=PATH.
-"""
 
 
 def command_parser(name: str) -> argparse.ArgumentParser:
     """Return the parser of one of the named commands."""
-    parser = argparse.ArgumentParser(f"wmlab {name}", description=COMMANDS[name].purpose)
-    if name in KEYS_OF_COMMAND:
-        parser.epilog = KEYS_OF_COMMAND[name]
-        parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    return _with_arguments(parser, COMMANDS[name])
+    return _parser(f"wmlab {name}", COMMANDS[name], KEYS_OF_COMMAND.get(name, ""), add_help=True)
 
 
 def sweep_parser() -> argparse.ArgumentParser:
     """Return the parser of a plain sweep, whose help lists the other commands."""
-    listing = "".join(f"\n  wmlab {name:<10} {command.purpose}" for name, command in COMMANDS.items())
+    listing = "".join(f"  wmlab {name:<10} {command.purpose}\n" for name, command in COMMANDS.items())
+    return _parser("wmlab", SWEEP, f"commands:\n{listing}", add_help=False)  # its own --help can explain a job's keys
+
+
+def _parser(program: str, command: Command, listing: str, add_help: bool) -> argparse.ArgumentParser:
+    """Return a command's parser, whose help ends with the `listing` and the command's example."""
+    example = f"example:\n{textwrap.indent(command.example, '  ')}" if command.example else ""
     parser = argparse.ArgumentParser(
-        "wmlab",
-        description=SWEEP.purpose,
-        epilog=f"commands:{listing}\n\n{_EXAMPLES}",
+        program,
+        description=textwrap.fill(f"{command.purpose} {command.details}", _WIDTH_OF_DESCRIPTION),
+        epilog="\n".join(filter(None, [listing, example])),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        add_help=False,  # --help after overrides explains that job's keys
+        add_help=add_help,
     )
-    return _with_arguments(parser, SWEEP)
-
-
-def _with_arguments(parser: argparse.ArgumentParser, command: Command) -> argparse.ArgumentParser:
     for argument in command.arguments:
         parser.add_argument(*argument.names, **argument.settings)
     return parser

@@ -19,7 +19,22 @@ class Command(NamedTuple):
     and with `quick` and `people` if the command has them. It returns the plan, and the output folder if one is named.
     """
 
-    purpose: str
+    purpose: str  # one short sentence, for the list of commands
     arguments: Sequence[Argument]
     module: str = "commands"  # within `wmlab.cli`; a module of its own spares a command the imports of the others
     planner: str = ""  # as MODULE:FUNCTION
+    details: str = ""  # the sentences that follow the purpose in the command's own help
+    example: str = ""  # one or more command lines
+
+
+CONFIG_DIR = Argument(
+    "-cd",
+    "--config-dir",
+    action="append",
+    default=[],
+    metavar="DIR",
+    help="A folder with the YAML and Python files of your own tasks and models. You can give this option repeatedly.",
+)
+OUTPUT = Argument(
+    "-o", "--output", metavar="DIR", help="The folder to write to. By default it is a new folder under multirun/."
+)

@@ -3,14 +3,22 @@
 from wmlab.cli.declarations import Argument, Command
 
 FETCH = Command(
-    "download a public data set of people's trials, as a file for `wmlab people`",
+    "Download the trials of a published experiment with human participants.",
     [
-        Argument("name", nargs="?", metavar="NAME", help="the data set; without it, all are listed"),
-        Argument("-o", "--output", default=".", metavar="DIR", help="where to write NAME.csv; by default here"),
+        Argument("name", nargs="?", metavar="NAME", help="The data set. Without a name, the data sets are listed."),
         Argument(
-            "--folder", metavar="DIR", help="take the original files from under this folder, and download nothing"
+            "-o",
+            "--output",
+            default=".",
+            metavar="DIR",
+            help="The folder in which to write NAME.csv. The default is the current folder.",
         ),
-        Argument("--host", metavar="URL", help="a mirror of raw.githubusercontent.com to download from"),
+        Argument(
+            "--folder", metavar="DIR", help="Look for the original files within this folder, and download nothing."
+        ),
+        Argument("--host", metavar="URL", help="Download from this mirror of raw.githubusercontent.com."),
     ],
     module="fetch",
+    details="It writes a CSV file that `wmlab people` can read.",
+    example="wmlab fetch oberauer_lin",
 )

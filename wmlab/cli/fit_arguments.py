@@ -1,47 +1,57 @@
 """The arguments of `wmlab fit` and `wmlab recover`, and the keys that their help lists."""
 
-from wmlab.cli.declarations import Argument, Command
+from wmlab.cli.declarations import CONFIG_DIR, OUTPUT, Argument, Command
 
 _SHARED = (
-    Argument("overrides", nargs="*", metavar="KEY=VALUE", help="the keys below"),
-    Argument("-o", "--output", help="where to write; by default a new folder under multirun/"),
-    Argument("-cd", "--config-dir", action="append", default=[], help="a folder of your own parts"),
+    Argument("overrides", nargs="*", metavar="KEY=VALUE", help="Any of the keys that are listed below."),
+    OUTPUT,
+    CONFIG_DIR,
     Argument(
-        "--plan", action="store_true", help="print each model's parameters and the time estimate, and run nothing"
+        "--plan",
+        action="store_true",
+        help="Print each model's parameters and a time estimate, and run nothing.",
     ),
 )
 _OF_ANY_SWEEP = "The keys seed, shards, threads, name, tags, launcher and tracking work as in any sweep."
 
 FIT = Command(
-    "fit models to each person, and say which accounts best for the responses",
-    [Argument("folder", metavar="DIR", help="a folder that `wmlab people` made"), *_SHARED],
+    "Fit models to each participant, and compare the models.",
+    [Argument("folder", metavar="DIR", help="A folder that `wmlab people` wrote."), *_SHARED],
+    details="The fits are by maximum likelihood, and by default the models are compared on held-out trials.",
+    example="wmlab fit my_people model=slots,variable_precision,tcc",
 )
 RECOVER = Command(
-    "simulate people from a fit, and see whether its models and parameters come back",
-    [Argument("folder", metavar="FIT_DIR", help="a folder that `wmlab fit` made"), *_SHARED],
+    "Check a fit by parameter recovery and model recovery.",
+    [Argument("folder", metavar="FIT_DIR", help="A folder that `wmlab fit` wrote."), *_SHARED],
+    details="It simulates participants from the fitted models, fits the simulated data, and reports whether the "
+    "models and parameters that generated the data were found again.",
+    example="wmlab recover my_fit",
 )
 
 KEYS_OF_COMMAND = {
     "fit": f"""\
 keys:
-  model=A,B,C                  the models; by default all built-in ones for the people's task
-  model.NAME=8                 fix a parameter, in each model that has it; commas compare several values
-  'model.NAME=interval(0,1)'   free one; int(interval(2,5)) is whole, and tag(log,interval(1,500)) is on a log scale
-  fit.by.NAME=COLUMN           give a parameter a value at each level of a column, such as set_size or a --by factor;
-                               [A,B] crosses two columns, and null,COLUMN compares the model with and without
-  'fit.prior.NAME=beta(2,2)'   put a prior on one: normal(MEAN,SD), lognormal(MEDIAN,SD_OF_LOG), gamma(SHAPE,SCALE),
-                               or beta(A,B) over its interval
-  fit.folds=5                  folds of the cross-validation; with 0 there is none, and AIC decides
-  fit.starts=N                 the optimiser's starting points; by default 10, or as many as the model asks for
-  fit.simulations=10           runs of each fitted model through each person's trials, for the figure
+  model=A,B,C                  The models to fit. The default is all built-in models of the task.
+  model.NAME=8                 Fix a parameter, in each model that has it. Commas compare several values.
+  'model.NAME=interval(0,1)'   Fit a parameter within these bounds. Write int(interval(2,5)) for integers,
+                               and tag(log,interval(1,500)) for a logarithmic scale.
+  fit.by.NAME=COLUMN           Fit a separate value of a parameter at each level of a column, such as
+                               set_size or a condition. [A,B] crosses two columns. null,COLUMN compares
+                               the model that has one value with the model that has separate values.
+  'fit.prior.NAME=beta(2,2)'   Put a prior on a parameter: normal(MEAN,SD), lognormal(MEDIAN,SD_OF_LOG),
+                               gamma(SHAPE,SCALE), or beta(A,B) over the parameter's interval.
+  fit.folds=5                  The number of cross-validation folds. With 0, models are compared by AIC.
+  fit.starts=N                 The number of starting points. The default is 10, or what the model asks for.
+  fit.simulations=10           How often each fit is simulated on the participant's trials, for the figure.
 
 {_OF_ANY_SWEEP}
 """,
     "recover": f"""\
 keys:
-  recover.repeats=1            simulated people for each real one
-  fit.folds=N                  by default as in the fit; 0 is several times quicker, and AIC then decides
-  fit.starts=N                 by default as in the fit
+  recover.repeats=1   The number of participants that are simulated for each real one.
+  fit.folds=N         The number of cross-validation folds. The default is that of the fit.
+                      With 0, the check is several times faster, and models are compared by AIC.
+  fit.starts=N        The number of starting points. The default is that of the fit.
 
 {_OF_ANY_SWEEP}
 """,

@@ -13,5 +13,5 @@ def list_command(options: Namespace) -> int:
     for group in [*GROUPS, *sorted(files.groups - set(GROUPS))]:
         rows = [(f"{group}={name}", files.description(f"{group}/{name}")) for name in files.options(group)]
         show_table([group, ""], rows)
-    say("Every key of a job, with its value and meaning: wmlab task=NAME --help")
+    say("To see every key of a job, with its value and meaning, run: wmlab task=NAME --help")
     return 0

@@ -1,27 +1,27 @@
 """The arguments of `wmlab people`."""
 
-from wmlab.cli.declarations import Argument, Command
+from wmlab.cli.declarations import OUTPUT, Argument, Command
 
 # What each column holds. The option that gives a file's own name for it is named after it.
 ROLES = {
-    "id": "participants, or `file` if each file holds one",
-    "trial": "trial numbers, if the rows are not in the order of time",
-    "rt": "response times, for a rule such as 'rt<=0.15'",
-    "set_size": "set sizes",
-    "target": "right answers",
-    "response": "the answers that were given",
-    "error": "errors, in place of targets and responses",
-    "non_target": "non-targets, without their numbers",
-    "correct": "accuracy, in place of responses",
-    "n": "loads (n_back)",
-    "type": "AX, AY, BX, BY or no-go (ax_cpt)",
-    "length": "lengths of lists (serial_recall)",
-    "position": "places in the list (serial_recall)",
-    "block": "blocks (rlwm)",
-    "stimulus": "pictures (rlwm)",
-    "correct_action": "right keys (rlwm)",
-    "choice": "the keys that were pressed (rlwm)",
-    "reward": "rewards (rlwm)",
+    "id": "the participant's id. Write `file` if each file holds one participant",
+    "trial": "the trial's number. It is needed only if the rows are not in the order of the trials",
+    "rt": "the response time, for a rule such as --exclude 'rt<=0.15'",
+    "set_size": "the set size",
+    "target": "the correct response",
+    "response": "the participant's response",
+    "error": "the signed error of the response, which can replace the target and the response",
+    "non_target": "a non-target. Leave out the number: for lure1 and lure2, write lure",
+    "correct": "whether the response was correct, which can replace the response",
+    "n": "the load n, for n_back",
+    "type": "the type of pair (AX, AY, BX, BY or no-go), for ax_cpt",
+    "length": "the length of the list, for serial_recall",
+    "position": "the item's position in the list, for serial_recall",
+    "block": "the block, for rlwm",
+    "stimulus": "the picture, for rlwm",
+    "correct_action": "the correct key, for rlwm",
+    "choice": "the key that was pressed, for rlwm",
+    "reward": "the reward, for rlwm",
 }
 
 
@@ -30,29 +30,45 @@ def _list(name: str, metavar: str, meaning: str) -> Argument:
 
 
 PEOPLE = Command(
-    "read your participants' trials, and compare their conditions",
+    "Analyse the trials of your own experiment, and compare its conditions.",
     [
         Argument(
-            "files", nargs="+", metavar="FILE", help="CSV, TSV, Excel or jsPsych's JSON, with a row for each trial"
+            "files", nargs="+", metavar="FILE", help="CSV, TSV, Excel or jsPsych JSON files, with a row for each trial."
         ),
         Argument(
             "--task",
             default="continuous_report",
-            help="continuous_report (the default), change_detection, n_back, ax_cpt, serial_recall or rlwm",
+            metavar="NAME",
+            help="The task: continuous_report (the default), change_detection, n_back, ax_cpt, serial_recall or rlwm.",
         ),
-        Argument("--unit", help="continuous_report: degrees, radians, or degrees_180 for orientations"),
-        Argument("-o", "--output", help="where to write; by default a new folder under multirun/"),
-        _list("--by", "COLUMN", "conditions within people; `file` if each file is one"),
-        _list("--between", "COLUMN", "groups of people; `file` if each file is one"),
-        Argument("--pool", action="store_true", help="files that share ids are sessions of the same people"),
-        _list("--exclude", "RULE", "trials to leave out, as in 'rt<=0.15' or phase=practice"),
-        _list("--values", "COLUMN:OLD=NEW", "what values stand for, as in response:f=0,j=1,-1=empty"),
-        Argument("--encoding", help="of text files, if not UTF-8; Excel's plain CSV is cp1252"),
-        _list("--sheet", "NAME", "the sheets of a workbook to read; by default all that hold trials"),
+        Argument(
+            "--unit",
+            metavar="UNIT",
+            help="The unit of the angles in continuous report: degrees, radians, or degrees_180 for orientations.",
+        ),
+        OUTPUT,
+        _list("--by", "COLUMN", "The columns of within-participant factors. Write `file` if each file is a condition."),
+        _list(
+            "--between", "COLUMN", "The columns of between-participant factors. Write `file` if each file is a group."
+        ),
+        Argument("--pool", action="store_true", help="Treat files that share ids as sessions of the same people."),
+        _list("--exclude", "RULE", "Leave out the trials that meet a rule, such as 'rt<=0.15' or phase=practice."),
+        _list(
+            "--values",
+            "COLUMN:OLD=NEW",
+            "Recode a column's values, as in response:f=0,j=1,-1=empty. The word `empty` stands for a missing value.",
+        ),
+        Argument(
+            "--encoding", metavar="NAME", help="The encoding of text files that are not UTF-8. Excel's CSV is cp1252."
+        ),
+        _list("--sheet", "NAME", "The sheets of a workbook to read. The default is all sheets that hold trials."),
         *(
-            Argument(f"--{role.replace('_', '-')}", metavar="COLUMN", help=f"your column of {meaning}")
+            Argument(f"--{role.replace('_', '-')}", metavar="COLUMN", help=f"Your column that holds {meaning}.")
             for role, meaning in ROLES.items()
         ),
     ],
     module="people",
+    details="Each participant is measured as a model would be. The options from --id on are needed only if your "
+    "columns have other names than wmlab expects.",
+    example="wmlab people trials.csv --unit degrees --by duration -o my_people",
 )

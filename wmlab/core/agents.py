@@ -19,16 +19,17 @@ _PYTHON_STEP_FLOPS = 1e6  # the amount of matrix work that takes about as long a
 class Step(NamedTuple):
     """One step in an environment, from which an agent learns.
 
-    The action need not be one that the agent would have picked, as when it follows a person's choices.
+    An agent's method `update` receives a `Step`. The action need not be one that the agent would have chosen: in a fit,
+    it is the participant's choice.
 
     Args:
-        observation: What the agent saw, which is the observation that it last gave probabilities for.
+        observation: What the agent saw. It is the observation that was last passed to the agent's `probabilities`.
         action: The action that was taken, counted from 0.
         reward: The reward for that action.
         next_observation: The observation that followed the action.
-        terminated: Whether the episode reached an end, after which no reward comes.
-        truncated: Whether the episode was cut short, so that `next_observation` still has a value to learn from.
-        info: Whatever else the environment's `step` returned.
+        terminated: Whether the episode reached its end, so that no more reward can follow.
+        truncated: Whether the episode was cut short, as by a time limit. More reward could then have followed.
+        info: The dict of further information that the environment's `step` returned.
 
     Example:
         >>> Step(observation=3, action=1, reward=0.0).terminated

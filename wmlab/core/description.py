@@ -26,30 +26,29 @@ _STANDARD_COLUMNS = ("member", "status", "learned")  # the protocols put these i
 class Measure(Settings):
     """A declaration of how to summarise and show one column of a table.
 
-    A task or a model lists these in its attribute `measures`.
+    List these in the attribute `measures` of your task or model.
 
     Args:
         name: The column's name.
         label: What figures call the measure. By default they use its name.
-        scale: The kind of values. `log` averages geometrically and compares by ratio. `count`, `share` and `binary`
-            keep intervals within their bounds.
-        better: Whether `higher` or `lower` values are good, or None if neither are.
-        headline: Whether the measure leads the report, and conditions are contrasted on it.
-        drawn: Whether the measure is shown beside the headline, in the figure and the terminal.
-        among: The members to average over. Use `all` for how well a task was learned, and `learned` for what
-            successful members then do. `finished` leaves out only those that the table `members` marks as `capped`.
-            A member that diverged is in no mean.
-        chance: The score of guessing, which is shown beside the measure. It is a number, or the name of a column of
-            `members`.
-        reference: A column that is drawn as a dashed line.
+        scale: The kind of values. With `"log"`, means are geometric and conditions are compared by their ratio. With
+            `"count"`, `"share"` (a proportion) or `"binary"`, confidence intervals stay within the possible values.
+        better: Whether `"higher"` or `"lower"` values are better, or None if neither are.
+        headline: Whether this is a main measure, which leads the report and on which conditions are compared.
+        drawn: Whether the measure is shown beside the main measure, in the figure and in the terminal.
+        among: The members to average over. Use `"all"` for how well a task was learned, and `"learned"` for what
+            successful members then do. `"finished"` leaves out only members that hit a limit on their trials (the
+            column `capped`). Members that diverged are always left out.
+        chance: The score of guessing, to show beside the measure. It is a number, or a column of the table `members`.
+        reference: The name of a column to draw as a dashed reference line.
         table: The table that holds the column.
-        meaning: A sentence that explains a headline to the report's reader.
-        bounds: The lowest and highest value that the measure can take, where the scale does not say. No interval
-            passes them. Each is a number, the name of a column of `members` (with `within`, of `table`), or None.
-        within: The table's columns that name conditions within a member, such as `("set_size", "cue")`. The measure
-            is then summarised and contrasted at each of their levels, and their effects and interactions are tested.
-            A member's rows at one level are averaged.
-        unit: The name of the unit, if the same measure comes in several. Two units are never compared.
+        meaning: A sentence that explains a main measure to the report's reader.
+        bounds: The lowest and highest possible value, if `scale` does not imply them. Confidence intervals are cut to
+            them. Each is a number, None, or a column of `members` (or of `table`, if `within` is given).
+        within: The table's columns that are within-member factors, such as `("set_size", "cue")`. The measure is then
+            summarised and compared at each of their levels, and their main effects and interactions are tested. If a
+            member has several rows at one level, they are averaged.
+        unit: The name of the unit, if the measure can come in several. Values in different units are never compared.
 
     Example:
         >>> Measure("shifts", "Shifts of dimension", scale="count", better="lower").scale
@@ -92,21 +91,21 @@ class Measure(Settings):
 
 @dataclass(frozen=True)
 class Curve(Settings):
-    """A figure of one column against another, with each condition's mean and 95% band.
+    """A figure of one column against another, with each condition's mean and 95% confidence band.
 
-    A task or a model lists these in its attribute `figures`.
+    List these in the attribute `figures` of your task or model.
 
     Args:
-        table: The table that holds the columns. A member's rows at one `x` are averaged.
+        table: The table that holds the columns. If a member has several rows at one `x`, they are averaged.
         x: The column along the horizontal axis.
-        y: The column to average. Of several, the first that all conditions have is drawn, and MLflow gets all.
-        title: The caption's first words.
+        y: The column to average. If you list several, the figure shows the first that all conditions have, and MLflow
+            gets all of them.
+        title: The first words of the caption.
         name: The figure's file name. By default it is the table's name.
-        hold: Whether a member that ended early keeps its last value. If not, the curve ends where the first
-            member ended.
-        log_panel: Whether to add a panel on a logarithmic axis.
-        levels: Whether `x` holds levels, like set sizes, and not times. A level that some members lack is then drawn.
-        by: A column for each of whose values the figure gets a panel.
+        hold: Whether a member that ended early keeps its last value. If not, the curve ends when any member ends.
+        log_panel: Whether to add a panel with a logarithmic axis.
+        levels: Whether `x` holds levels such as set sizes, rather than times. A level is drawn even if members lack it.
+        by: A column by which to split the figure, with one panel for each of its values.
 
     Example:
         >>> Curve("shifts", x="block", y="count", title="Shifts in each block").name
@@ -133,16 +132,16 @@ class Curve(Settings):
 
 @dataclass(frozen=True)
 class HeatMap(Settings):
-    """A figure of one column's mean over two others, with a panel for each condition.
+    """A figure that shows the mean of one column at each pair of values of two others, with a panel per condition.
 
-    A task or a model lists these in its attribute `figures`.
+    List these in the attribute `figures` of your task or model.
 
     Args:
         table: The table that holds the columns.
         x: The column along the horizontal axis.
         y: The column along the vertical axis.
-        value: The column to average, first within each member.
-        title: The caption's first words.
+        value: The column to average, first within each member and then over members.
+        title: The first words of the caption.
         name: The figure's file name. By default it is the table's name.
 
     Example:

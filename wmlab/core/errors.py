@@ -7,9 +7,9 @@ from functools import cache
 
 
 class UserError(ValueError):
-    """An error caused by bad input or a broken environment.
+    """The error that wmlab raises for bad input, or for a fault in its environment.
 
-    Its message names the cause, and the command line shows nothing else.
+    It is a `ValueError`. Its message names the cause, and the command line prints that message without a traceback.
 
     Example:
         >>> import wmlab

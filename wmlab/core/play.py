@@ -116,15 +116,18 @@ class Play:
 
 
 def replay(agent: Agent, steps: Iterable[Step]) -> np.ndarray:
-    """Take an agent through someone else's steps, from which it learns as if the choices were its own.
+    """Compute how likely an agent would have been to make someone else's choices.
+
+    The agent goes through the steps in order, and learns from each as if it had made that choice itself.
 
     Args:
         agent: An untrained agent, such as `wmlab.agent` returns.
-        steps: What the other player saw, chose and got. A new episode starts after a step that is terminated or
-            truncated. An agent's `reset(info)` then gets an empty dict.
+        steps: A `Step` for each thing that the other player saw and chose, with its reward. A new episode starts after
+            a step that is terminated or truncated. If the agent has a method `reset(info)`, it is then called with an
+            empty dict.
 
     Returns:
-        The probability that the agent gave to each choice, before it was told of that choice.
+        An array with the probability that the agent gave to each choice, before it learned from that step.
 
     Example:
         >>> import wmlab

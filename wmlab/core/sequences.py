@@ -15,21 +15,21 @@ from wmlab.core.settings import Count, checked
 
 
 class Trials:
-    """A set of sequences with their answers, as a task's `sample` returns them.
+    """A batch of input sequences with their correct responses, which a task's method `sample` returns.
 
-    The last k steps of a trial are its scored steps, at which an answer may be due. The attributes have the names of
-    the arguments, with all their axes: `targets` is always (trials, k, values), and a label (trials, 1) or (trials, k).
+    A response can be due at each of the last k steps of a trial. The object has an attribute for each argument, with no
+    axis left out: `targets` is always (trials, k, values), and a label is (trials, 1) or (trials, k).
 
     Args:
         inputs: What the network sees, of shape (trials, steps, features).
-        targets: The right answers, of shape (trials,) for one at the last step, or (trials, k) for the last k steps.
-            They are class numbers under cross-entropy. Under MSE they are values, with a third axis if there are
-            several outputs.
-        mask: True where an answer is due, of shape (trials, k). By default one is due at every scored step.
-        labels: Further columns for the table `trials`, by name. Each has a value for each trial, (trials,), or for
-            each answer, (trials, k).
-        weights: How much each answer counts in the loss, of shape (trials,) or (trials, k). The loss of a batch is
-            the weighted mean. A test's scores count all answers alike.
+        targets: The correct responses, of shape (trials,) if only the last step is scored, or else (trials, k). They
+            are class numbers under a cross-entropy loss. Under a mean squared error they are values, with a third axis
+            if the network has several outputs.
+        mask: True where a response is due, of shape (trials, k). By default one is due at all k steps.
+        labels: Further columns for the table `trials`, by name. Each has a value for each trial, of shape (trials,), or
+            for each response, of shape (trials, k).
+        weights: The weight of each response in the training loss, which is a weighted mean. The shape is (trials,) or
+            (trials, k). The scores of a test weigh all responses equally.
 
     Example:
         >>> values = np.random.default_rng(0).random((8, 5, 1))

@@ -41,23 +41,28 @@ def similarity(
     state: StateChoice = None,
     points: int | None = None,
 ) -> pd.DataFrame:
-    """Measure how alike the representations of every two members are, on the same trials and without noise.
+    """Measure how similar the representations of every two networks are.
 
-    Member k of two conditions with one seed starts from the same random numbers and trains on the same trials. So
-    these twins are never paired, and nor is a member with itself. Rows that share a member are not independent: for a
-    test or an interval, use `resemblance`.
+    All networks see the same trials, without noise. No network is paired with itself, or with its twin. Twins are
+    members with the same number and seed in two conditions: they start from the same random numbers and train on the
+    same trials, so they are more alike than other pairs.
+
+    Each network is in many pairs, so the rows are not independent. For a test or a confidence interval, use
+    `resemblance`.
 
     Args:
-        results: The results of networks that can take the same trials. They may differ in their numbers of units.
-        method: "cka", "procrustes" or "rsa".
-        trials: As for `activity`. By default they are 200 of the task's own.
-        state: As for `activity`.
-        points: At most this many pairs of a trial and a step are drawn, from the steps up to each trial's last answer.
-            By default it is 2,000, or 500 for RSA.
+        results: The `Results` of networks that can take the same trials. Their numbers of units may differ.
+        method: `"cka"` for centred kernel alignment, `"procrustes"` for Procrustes analysis, or `"rsa"` for
+            representational similarity analysis.
+        trials: The trials to show, as for `activity`. By default 200 trials of the task are drawn.
+        state: The activity to compare, as for `activity`.
+        points: The largest number of time points at which activity is compared. They are drawn from all trials, up to
+            each trial's last response. The default is 2,000, or 500 for `"rsa"`.
 
     Returns:
-        A row for each pair: each side's keys, `member` and `status`, ending in `_a` and `_b`, and the `similarity`.
-        That is NaN if a side diverged or has constant activity. For "procrustes" there is a `distance` in radians too.
+        A DataFrame with a row for each pair, and its `similarity`. The columns that end in `_a` and `_b` give each
+        network's settings, `member` and `status`. The similarity is NaN if a network diverged or its activity is
+        constant. For `"procrustes"` there is also a `distance` in radians.
 
     Example:
         >>> import wmlab
@@ -76,20 +81,22 @@ def resemblance(
     state: StateChoice = None,
     points: int | None = None,
 ) -> pd.DataFrame:
-    """Test whether each condition's members resemble each other more than they resemble those of another condition.
+    """Test whether networks are more similar within a condition than between two conditions.
 
-    Conditions are compared if they differ in one key. Only members that learned count, unless none of a condition did.
+    Two conditions are compared if they differ in one key. Only the members that learned the task are used, unless no
+    member of a condition learned it.
 
     Args:
-        results: The results of two or more conditions.
-        method: As for `similarity`.
-        trials: As for `similarity`.
-        state: As for `similarity`.
-        points: As for `similarity`.
+        results: The `Results` of two or more conditions.
+        method: The measure of similarity, as for `similarity`.
+        trials: The trials to show, as for `similarity`.
+        state: The activity to compare, as for `similarity`.
+        points: The largest number of time points, as for `similarity`.
 
     Returns:
-        A row for each condition `a` and each other `b`: the mean similarity `within` a and `between` the two, their
-        `gap` with its interval over members, `p` by permuting the members' labels, and the verdict `closer_within`.
+        A DataFrame with a row for each condition `a` and each other condition `b`. `within` is the mean similarity
+        among the members of `a`, and `between` is their mean similarity to the members of `b`. `gap` is the difference,
+        with its 95% confidence interval, and `p` is from a permutation test. `closer_within` is the verdict.
 
     Example:
         >>> import wmlab

@@ -49,17 +49,18 @@ def small_matrices() -> Iterator[None]:
 def activity(
     results: Results, trials: Trials | np.ndarray, state: StateChoice = None, noise: bool = False
 ) -> np.ndarray:
-    """Run every member of one condition on the same trials, and record its activity.
+    """Record the activity of every network of one condition, on the same trials.
 
     Args:
-        results: The results of one condition. Narrow a sweep first: `results.where(gating="sub")`.
-        trials: What `wmlab.trials` returned, or inputs of shape (trials, steps, inputs).
-        state: The name of a cell's state or gate, or of a module's layer, or "output". A list of names puts their
-            units side by side, and a function is given all of them by name. By default it is the hidden units.
-        noise: Whether a cell has the noise with which it was trained.
+        results: The `Results` of one condition. To pick one from a sweep, use `results.where(gating="sub")`.
+        trials: What `wmlab.trials` returned, or an array of inputs of shape (trials, steps, inputs).
+        state: What to record: the name of a cell's state or gate, the name of a module's layer, or `"output"`. A list
+            of names records their units side by side. A function receives a dict of all of them, and returns what to
+            record. By default the hidden units are recorded.
+        noise: Whether a recurrent cell runs with the noise that it was trained with.
 
     Returns:
-        An array (members, trials, steps, units), with all members in the order of the table `members`.
+        An array of shape (members, trials, steps, units). The members are in the order of the table `members`.
 
     Example:
         >>> import wmlab
@@ -93,22 +94,26 @@ def decode(
     folds: int = FOLDS,
     noise: bool = True,
 ) -> pd.DataFrame:
-    """Fit a linear decoder at each step, and test it at every step on other trials.
+    """Train a linear decoder on the activity at each time step, and test it at every time step on held-out trials.
 
     Args:
-        results: The results of trained networks. Members that diverged are left out.
-        label: "target", or the name of a label of the trials, or an array with a value for each of `trials`, or
-            for each trial and step. A label that changes within a trial is fitted and tested as it is at each step.
-        trials: As for `activity`. By default each condition gets 500 of its own task.
-        state: As for `activity`.
-        steps: The steps to decode, counted from 0. By default they are up to 40 evenly spaced ones.
-        kind: "classes", "values" or "angles" in radians. By default the labels in the task's `angle_labels` are
-            angles, and texts and a few whole numbers are classes.
-        folds: The number of parts for cross-validation.
-        noise: Whether a cell has the noise with which it was trained. Without it, even the faintest trace is read.
+        results: The `Results` of trained networks. Members that diverged are left out.
+        label: What to decode: `"target"`, the name of one of the trials' labels, or an array of your own. The array has
+            a value for each of `trials`, or for each trial and step. If the label changes within a trial, each step
+            uses its value at that step.
+        trials: The trials to show, as for `activity`. By default 500 trials of each condition's task are drawn.
+        state: The activity to decode from, as for `activity`.
+        steps: The time steps to use, counted from 0. By default up to 40 evenly spaced steps are used.
+        kind: Whether the label holds `"classes"`, `"values"`, or `"angles"` in radians. By default, labels that the
+            task lists in `angle_labels` are angles, text and a few distinct integers are classes, and other numbers are
+            values.
+        folds: The number of folds in the cross-validation.
+        noise: Whether a recurrent cell runs with the noise that it was trained with. Without noise, a decoder can read
+            a trace that is too faint for the network to use.
 
     Returns:
-        A row for each member, `train_step` and `test_step`, with the `score`, its `measure`, and `chance`.
+        A DataFrame with a row for each member, `train_step` and `test_step`. It has the decoder's `score`, the name of
+        that `measure`, and the score at `chance`.
 
     Example:
         >>> import wmlab
@@ -138,20 +143,22 @@ def decode(
 def fixed_points(
     results: Results, trials: Trials | np.ndarray | None = None, constant_input: Any = None, searches: int = 10
 ) -> pd.DataFrame:
-    """Find where each network's state comes to rest under a constant input, and its linear dynamics there.
+    """Find the fixed points and slow points of each network under a constant input, and linearise the dynamics there.
 
     Args:
-        results: The results of recurrent networks. Members that diverged are left out.
-        trials: As for `activity`. Searches start from states that occur on these. By default they are the task's own.
-        constant_input: One value for each input. By default it is the task's resting input, or else its mean input.
-        searches: The number of searches in each member.
+        results: The `Results` of recurrent networks. Members that diverged are left out.
+        trials: The trials to show, as for `activity`. Each search starts from a state that the network reaches on them.
+            By default trials of the task are drawn.
+        constant_input: The value of each input. The default is the task's resting input, or else its mean input.
+        searches: The number of searches in each network.
 
     Returns:
-        A row for each distinct point at which a search ended, with its `speed`, whether it is `slow` or even `fixed`,
-        its joint `state`, the Jacobian's `eigenvalues`, the count of `unstable_modes`, and the slowest `time_constant`.
+        A DataFrame with a row for each distinct point at which a search ended. It has the point's `state`, its `speed`
+        (how far one step moves it), and whether it is `slow` or even `fixed`. It also has the Jacobian's `eigenvalues`,
+        the number of `unstable_modes`, and the slowest `time_constant`.
 
     Raises:
-        UserError: If a network has no recurrent step, as a transformer has none.
+        UserError: If a network is not recurrent, as a transformer is not.
 
     Example:
         >>> import wmlab

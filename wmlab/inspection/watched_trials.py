@@ -32,18 +32,19 @@ def trials(
     task: Any = None,
     config_dir: str | Path | Sequence[str | Path] = (),
 ) -> Trials:
-    """Draw trials such as networks are trained on, from a stream that no training or test uses.
+    """Draw new trials of a task, which no network has seen in training or in a test.
 
     Args:
-        source: Overrides for one job, each a string of its own, or the results of a sweep. Conditions whose task
-            differs in its settings get equal shares. Networks that learned from reward play the episodes themselves.
+        source: Either overrides that describe one job, such as `"task=n_back"`, or the `Results` of a sweep. If the
+            task's settings differ between the sweep's conditions, each gets an equal number of trials. For networks
+            that learned from reward, the trials are episodes that those networks play.
         count: The number of trials.
-        seed: Picks the trials. By default it is the job's seed.
-        task: A plain object, as for `run`, to go with overrides.
-        config_dir: One or more folders of your own parts, to go with overrides.
+        seed: The seed of the draw. The default is the job's seed.
+        task: A task of your own, as a Python object. It cannot be combined with `Results`.
+        config_dir: One or more folders with the files of your own tasks. It cannot be combined with `Results`.
 
     Returns:
-        The trials, with their `inputs`, `targets`, `mask` and `labels`.
+        A `Trials` object, with the attributes `inputs`, `targets`, `mask` and `labels`.
 
     Example:
         >>> import wmlab

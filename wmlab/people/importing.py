@@ -41,25 +41,32 @@ def people(
     sheet: Names = None,
     **columns: str,
 ) -> Results:
-    """Read people's trials. Each participant becomes a member, and each condition a job.
+    """Read and analyse the trials of an experiment, as the command `wmlab people` does.
+
+    Each participant becomes a member, so the results have the same tables and methods as a model's results.
 
     Args:
-        path: A file, a pattern such as `sub-*_events.tsv`, a DataFrame, or several of these. By default each has `id`
-            and the columns of the task's own `trials` table.
-        unit: For continuous report: `degrees`, `radians`, or `degrees_180` for orientations.
-        output: A folder to save them in, which `load` can then read together with a sweep's.
-        task: `continuous_report`, `change_detection`, `n_back`, `ax_cpt`, `serial_recall` or `rlwm`.
-        by: The columns of conditions that vary within people. `file` stands for the name of each file.
-        between: The columns of groups, or `file`. The same id in two groups is two people.
-        pool: Whether files that share ids are sessions of the same people, to be taken together.
-        values: What a column's values stand for, such as `{"response": {"f": 0, "j": 1, -1: None}}`.
+        path: A file, a pattern such as `"sub-*_events.tsv"`, a DataFrame, or a list of these. Each needs a row for each
+            trial, a column `id`, and the columns of the task's table `trials`. If your columns have other names, see
+            `columns`.
+        unit: The unit of the angles in continuous report: `"degrees"`, `"radians"`, or `"degrees_180"` for
+            orientations.
+        output: A folder in which to save the results, so that `load` can read them. By default nothing is saved.
+        task: The task that the participants did: `"continuous_report"`, `"change_detection"`, `"n_back"`, `"ax_cpt"`,
+            `"serial_recall"` or `"rlwm"`.
+        by: The columns of within-participant factors. Pass `"file"` if each file is one condition.
+        between: The columns of between-participant factors. Pass `"file"` if each file is one group. The same id in two
+            groups counts as two participants.
+        pool: Whether files that share ids are sessions of the same participants, and should be analysed together.
+        values: How to recode the values of some columns, such as `{"response": {"f": 0, "j": 1, -1: None}}`.
         exclude: Rules that say which trials to leave out, such as `"rt<=0.15"` or `"phase=practice"`.
-        encoding: The encoding of text files, if it is not UTF-8. Excel's plain CSV is `cp1252`.
-        sheet: The sheets of a workbook to read. By default these are all that hold trials.
-        columns: The file's own names for the task's columns, such as `id="participant"` or `non_target="lure"`.
+        encoding: The encoding of text files that are not UTF-8. Excel's plain CSV is `"cp1252"`.
+        sheet: The sheets of a workbook to read. The default is all sheets that hold trials.
+        columns: Your names for the columns that wmlab expects, such as `id="participant"` or `non_target="lure"`.
 
     Returns:
-        Results with the tables `members` and `trials`, and those of the task's measures. Every table has `id`.
+        `Results` with the tables `members` and `trials`, and a table for each of the task's measures. Every table has
+        the column `id`.
 
     Example:
         >>> import pandas as pd, wmlab

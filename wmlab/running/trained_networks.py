@@ -50,14 +50,16 @@ class StoredNetwork:
 
 @torch_defaults()
 def network(results: Results, member: int = 0) -> "nn.Module":
-    """Return one trained network, as an ordinary torch module.
+    """Return one trained network as an ordinary torch module.
 
     Args:
-        results: The results of one condition and seed. Narrow a sweep first: `results.where(gating="sub")`.
-        member: The network's number in the `members` table.
+        results: The `Results` of one condition with one `seed`. To pick a condition from a sweep, use
+            `results.where(gating="sub")`.
+        member: The network's number, as in the column `member` of the tables.
 
     Returns:
-        A module that maps (trials, steps, inputs) to (trials, steps, outputs). For `model=rnn` it is a `Network`.
+        A module that maps inputs of shape (trials, steps, inputs) to outputs of shape (trials, steps, outputs). A
+        network of recurrent cells, such as `model=rnn`, also has methods that give its states and gates.
 
     Example:
         >>> import torch, wmlab
@@ -80,14 +82,17 @@ def network(results: Results, member: int = 0) -> "nn.Module":
 
 @torch_defaults()
 def probe(results: Results, **levels: Any) -> Results:
-    """Test trained networks at new levels. Nothing is retrained, and nothing is written.
+    """Test trained networks at new loads, such as longer trials.
+
+    Nothing is trained again, and nothing is written to disk.
 
     Args:
-        results: The results of networks that were trained under `protocol=load_probe`.
-        levels: That protocol's keys, such as `distractors=[50, 5000]` or `levels={"steps": [99]}`.
+        results: The `Results` of networks that were trained under `protocol=load_probe`, which most tasks use.
+        levels: The levels to test at, under the names of that protocol's keys. Examples are `distractors=[50, 5000]`,
+            `lesions=[0.1, 0.5]` and `levels={"steps": [99]}`.
 
     Returns:
-        The results, with a new `probe` table in place of the old.
+        The same `Results`, with the new tests in the table `probe` in place of the old ones.
 
     Example:
         >>> import wmlab

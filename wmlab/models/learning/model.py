@@ -27,11 +27,12 @@ class Memory(SimpleNamespace):
 
 
 class LearningModel(ABC):
-    """A model of learning in the task `rlwm`, written as plain NumPy, whose likelihood wmlab compiles.
+    """The base class for a model of how people learn in the task `rlwm`.
 
-    A subclass is a dataclass whose fields are its parameters, with the methods `start`, `policy` and `learn`. They
-    keep all that they learn in `memory`, and draw no random numbers. `ranges` may name the parameters that are fitted
-    by default, each with its bounds.
+    You write the model in plain NumPy, and wmlab compiles its likelihood. Make your subclass a dataclass whose fields
+    are the model's parameters, and define the methods `start`, `policy` and `learn`. These methods must keep everything
+    that they learn in attributes of `memory`, and must draw no random numbers. An optional dict `ranges` gives the
+    bounds of each parameter that is fitted by default.
 
     Example:
         >>> import dataclasses, numpy as np, wmlab
@@ -51,7 +52,7 @@ class LearningModel(ABC):
 
     @abstractmethod
     def start(self, memory: Memory, set_size: int) -> None:
-        """Fill the empty `memory` for a block of that many new pictures."""
+        """Set up the empty `memory` at the start of a block that has `set_size` new pictures."""
 
     @abstractmethod
     def policy(self, memory: Memory, picture: int) -> Any:
@@ -59,7 +60,7 @@ class LearningModel(ABC):
 
     @abstractmethod
     def learn(self, memory: Memory, picture: int, choice: int, reward: float) -> None:
-        """Change `memory`, now that this key was pressed for the picture and earned the reward."""
+        """Update `memory` after the key `choice` was pressed for this picture, and earned this reward."""
 
     def agent(self, environment: Any, rng: np.random.Generator) -> "BlockLearner":
         """Return a new agent for the task `rlwm`."""
@@ -129,7 +130,9 @@ def _checked_policy(policy: Any) -> np.ndarray:
 
 
 def softmax(values: Any) -> np.ndarray:
-    """Return probabilities that are proportional to `exp(values)`. In a `LearningModel` this form compiles best.
+    """Return probabilities that are proportional to `exp(values)`.
+
+    Use this function in a `LearningModel`, because it compiles to faster code than a softmax that you write yourself.
 
     Args:
         values: A number for each action.

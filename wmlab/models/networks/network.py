@@ -148,14 +148,19 @@ class RecurrentLayer(nn.Module):
 
 
 class Network(nn.Module):
-    """One member as an ordinary module, without noise: (trials, steps, features) to (trials, steps, outputs).
+    """A trained recurrent network, as an ordinary torch module.
 
-    It starts in eval mode, where the cell computes what it did in the tests, with gradients or without.
+    It starts in `eval` mode, in which it computes what it did in the tests, with or without gradients. It runs without
+    noise, unless you give a `torch.Generator` to a method that takes one.
 
     Attributes:
-        layers: The recurrent layers, from the input to the readout.
-        state_names: The names of all layers' states, in the order in which `step` takes and returns them.
-        noise: The standard deviation of the model's noise on every state, which `named_states` can add.
+        layers: The recurrent layers, from the input to the readout. Each has `input`, `recurrent` and
+            `cell_parameters`.
+        readout: The `torch.nn.Linear` layer that computes the outputs.
+        cell: The cell, which holds the equations of one time step.
+        state_names: The names of all layers' states, in the order in which `step` takes and returns them. A two-layer
+            LSTM has `h`, `c`, `layer2.h` and `layer2.c`.
+        noise: The standard deviation of the noise that was added to every state in training.
     """
 
     def __init__(self, cell: Any, weights: dict[str, Tensor], noise: float = 0.0) -> None:
@@ -174,40 +179,44 @@ class Network(nn.Module):
 
     @property
     def input(self) -> nn.Linear:
-        """The first layer's input weights and biases."""
+        """The first layer's input weights and biases, as a `torch.nn.Linear`."""
         return self.layers[0].input
 
     @property
     def recurrent(self) -> nn.Linear:
-        """The first layer's recurrent weights."""
+        """The first layer's recurrent weights, as a `torch.nn.Linear`. Low-rank factors are multiplied out."""
         return self.layers[0].recurrent
 
     @property
     def cell_parameters(self) -> nn.ParameterDict:
-        """What the cell learned for each unit of the first layer."""
+        """Any further parameters that the cell learned for each unit of the first layer, by name."""
         return self.layers[0].cell_parameters
 
     @property
     def forget_direction(self) -> int:
-        """The way that `wiring.forget_gate` keeps the state: 1 when high, −1 when low, or 0 if no gate does."""
+        """1 if a high forget gate keeps the state, −1 if a low one does, and 0 if the cell has no such gate."""
         return forget_direction(self.wiring, self.readout.in_features)
 
     def initial_states(self) -> tuple[Tensor, ...]:
-        """Return the states from which every trial starts, each with one value for each unit."""
+        """Return the states from which every trial starts. Each is a tensor with one value for each unit."""
         initial = self.wiring.initial_states(self.readout.in_features)
         return self.readout.weight.new_tensor(initial).repeat(len(self.layers), 1).unbind()
 
     def read_out_state(self, states: Sequence[Tensor]) -> Tensor:
-        """Return the one among all the states that `readout` reads."""
+        """Given all the states, return the state that `readout` receives. In an LSTM it is the last layer's `h`."""
         return self.wiring.read_out_state(states)
 
     def preactivations(self, x: Tensor, h: Tensor, layer: int = 0) -> tuple[Tensor, ...]:
-        """Return W x + R h + b for each gate of a layer, where h is the state that is fed back."""
+        """Return the pre-activation W x + R h + b of each gate of one layer, at one step.
+
+        `x` is the layer's input, and `h` is the state that is fed back from the step before. For the LSTM, the order is
+        input gate, forget gate, candidate, output gate.
+        """
         weights = self.layers[layer]
         return (weights.input(x) + weights.recurrent(h)).chunk(len(self.wiring.gates), dim=-1)
 
     def gate_preactivations(self, inputs: Tensor) -> dict[str, Tensor]:
-        """Run the network, and return the pre-activations of all layers' gates by name: (trials, steps, hidden)."""
+        """Run the network, and return a dict of every gate's pre-activations, each of shape (trials, steps, hidden)."""
         first_h = self.initial_states()[self.wiring.fed_back].expand(len(inputs), 1, -1)
         preactivations: list[Tensor] = []
         x = inputs
@@ -218,9 +227,10 @@ class Network(nn.Module):
         return dict(zip(self._in_each_layer(self.wiring.gates), preactivations, strict=True))
 
     def step(self, x: Tensor, *states: Tensor, generator: torch.Generator | None = None) -> tuple[Tensor, ...]:
-        """Return the next states, from one step's input and the present states. Their leading axes are broadcast.
+        """Take one time step: given the input `x` and the present states, return the next states.
 
-        Given a `generator`, the step has the noise with which the network was trained.
+        The leading axes of `x` and of the states are broadcast together. Pass a `generator` to add the noise that the
+        network was trained with.
         """
         leading_shape = torch.broadcast_shapes(x.shape[:-1], *(state.shape[:-1] for state in states))
 
@@ -244,11 +254,12 @@ class Network(nn.Module):
         """Run the network from its initial states, and return its states at every step.
 
         Args:
-            inputs: (trials, steps, features).
-            generator: A source for the noise with which the network was trained. Without one there is no noise.
+            inputs: The inputs, of shape (trials, steps, features).
+            generator: A `torch.Generator` for the noise that the network was trained with. By default there is no
+                noise.
 
         Returns:
-            Each of the `state_names` after each step, (trials, steps, hidden): h and c for the LSTM's kind.
+            A tensor of shape (trials, steps, hidden) for each of `state_names`. For an LSTM these are `h` and `c`.
         """
         states = self.initial_states()
         history = []
@@ -258,11 +269,11 @@ class Network(nn.Module):
         return tuple(torch.stack(state_by_step, dim=1) for state_by_step in zip(*history, strict=True))
 
     def named_states(self, inputs: Tensor, generator: torch.Generator | None = None) -> dict[str, Tensor]:
-        """Return what `states` does, by name."""
+        """Return the same tensors as `states`, in a dict whose keys are the `state_names`."""
         return dict(zip(self.state_names, self.states(inputs, generator), strict=True))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Return the outputs at every step, (trials, steps, outputs), for inputs (trials, steps, features)."""
+        """Map inputs of shape (trials, steps, features) to outputs of shape (trials, steps, outputs)."""
         return self.readout(self.read_out_state(self.states(inputs)))
 
     def _in_each_layer(self, names: Sequence[str]) -> tuple[str, ...]:

@@ -30,14 +30,16 @@ _CHECKED_SETS = 16  # of those that a user's model is first asked to score
 
 @dataclass(frozen=True)
 class VisualModel(Settings, ABC):
-    """The base of a model of continuous report, which can be fitted to people and run in a sweep.
+    """The base class for a model of continuous report, which can be fitted to participants and run in a sweep.
 
-    A subclass is a frozen dataclass whose fields are its parameters. It defines `density`, and its `ranges` map the
-    parameters that are fitted by default to their intervals.
+    Make your subclass a frozen dataclass whose fields are the model's parameters, and define the method `density`. The
+    dict `ranges` gives an `Interval` for each parameter that is fitted by default.
 
     Args:
-        swaps: Whether a non-target may be reported in the target's place, with the same error about it.
-        swap_rate: The chance of reporting each non-target, as a share of the target's. With `swaps` it is fitted.
+        swaps: Whether the model makes swap errors. It then sometimes reports a non-target, with the same distribution
+            of errors around that non-target as around a target.
+        swap_rate: How likely each non-target is to be reported, relative to the target. It is fitted if `swaps` is
+            true.
 
     Example:
         >>> @dataclass(frozen=True)
@@ -65,9 +67,10 @@ class VisualModel(Settings, ABC):
 
     @abstractmethod
     def density(self, error: np.ndarray, set_size: int) -> np.ndarray:
-        """Return the density per radian of each error, of shape (errors,) or (sets, errors).
+        """Return the probability density (per radian) of each error, at this set size.
 
-        The errors are in radians from −π to π. In a fit, each free parameter is a column of values, of shape (sets, 1).
+        The errors are in radians from −π to π. During a fit, each free parameter holds many candidate values, as an
+        array of shape (candidates, 1). The result has the shape (errors,) or (candidates, errors).
         """
 
     def unused(self) -> dict[str, str]:

@@ -19,9 +19,11 @@ from wmlab.models.networks.threads import one_thread
 
 
 class Units(nn.Identity):
-    """Pass a module's hidden activity through this layer, and `protocol.state_noise` and `protocol.lesions` act on it.
+    """A layer that marks the hidden units of your own torch module.
 
-    Units are the last axis. Inside a recurrence, call it at each step, so that the effect is carried on.
+    Pass the module's hidden activity through this layer, with the units on the last axis. The layer changes nothing,
+    except in the probes `protocol.state_noise` and `protocol.lesions`, where it adds noise or silences units. In a
+    recurrent loop, call it at every step, so that the disturbance carries over to the next step.
 
     Example:
         >>> Units()(torch.ones(2)).tolist()

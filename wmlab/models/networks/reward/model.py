@@ -51,7 +51,8 @@ class ActorCritic(RecurrentModel):
     device: Literal["cpu"] = "cpu"
     #: The largest number of steps of each episode that one update plays. A longer episode continues in the next update.
     steps: Count = 60
-    #: The discount factor γ. With `null`, it is 0.5 in a task that rewards each choice at once, and otherwise 0.99.
+    #: The discount factor γ. With `null`, it is 0.5 in a task that rewards each choice at once, and otherwise 0.99. The
+    #: tasks `ax_cpt` and `one_two_ax` set it to 0.9.
     discount: Share | None = None
     #: The weight of the entropy bonus, which keeps the network exploring.
     entropy_weight: NonNegative = 0.05
