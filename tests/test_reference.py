@@ -74,7 +74,7 @@ def test_every_argument_of_every_command_is_explained_in_sentences():
 def test_the_api_page_has_every_public_name_and_every_parameter_of_its_functions():
     modules = {"wmlab": wmlab, "wmlab.behaviour": wmlab.behaviour, "wmlab.testing": wmlab.testing}
     things = {f"{label}.{name}": getattr(module, name) for label, module in modules.items() for name in module.__all__}
-    sections = dict(re.findall(r"^#+ `([\w.]+)`\n(.*?)(?=^#)", page("api.md") + "#", re.MULTILINE | re.DOTALL))
+    sections = dict(re.findall(r"^#+ `([\w.]+)`(.*?)(?=^#)", page("api.md") + "#", re.MULTILINE | re.DOTALL))
     assert sorted(things.keys() - sections.keys()) == []
     for name, thing in things.items():
         parameters = inspect.signature(thing).parameters if inspect.isfunction(thing) else ()

@@ -19,7 +19,10 @@ _LONGEST_SIGNATURE = 100  # characters on one line
 
 def overview(names: str) -> str:
     """Return a table with the first sentence about each of these names of `wmlab`."""
-    rows = [(link(f"wmlab.{name}"), _first_sentence(getattr(wmlab, name))) for name in names.split()]
+    rows = [
+        (link(_heading(f"wmlab.{name}"), f"wmlab.{name}"), _first_sentence(getattr(wmlab, name)))
+        for name in names.split()
+    ]
     return table(["Name", "Purpose"], rows)
 
 
@@ -55,7 +58,7 @@ def members_of(public_class: type) -> dict[str, Any]:
 
 def _entry(name: str, thing: Any) -> str:
     """Return the section about one name. A base class is followed by the methods that a subclass must define."""
-    blocks = [f"### `{name}`"]
+    blocks = [f"### {_heading(name)}"]
     if inspect.isfunction(thing) or (inspect.isclass(thing) and "Args:" in thing.__doc__):
         blocks.append(fence("text", _signature(name, thing)))
     blocks.append(_documentation(thing))
@@ -64,6 +67,12 @@ def _entry(name: str, thing: Any) -> str:
         rows = [(f"`{_signature(method.__name__, method)}`", _one_line(method.__doc__)) for method in methods]
         blocks.append(table(["Method to define", "What it must do"], rows))
     return paragraphs(*blocks)
+
+
+def _heading(name: str) -> str:
+    """Return a name's heading. Anchors ignore case, so the class `Trials` must be told from the function `trials`."""
+    is_also_a_function = not name.islower() and name.lower().removeprefix("wmlab.") in dir(wmlab)
+    return f"`{name}` (class)" if is_also_a_function else f"`{name}`"
 
 
 def _signature(name: str, thing: Any) -> str:

@@ -33,15 +33,15 @@ _MOST_CONDITIONS_NAMED = 6  # in an error message
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """The finished jobs of a sweep: their tables, and the statistics and figures that are made from them.
+    """The results of a sweep: its tables, and the statistics and figures that are made from them.
 
     Attributes:
         jobs: The finished jobs, each with its settings and its tables.
         commands: The commands that made the results.
-        unfinished: The jobs that have no results, each with the cause.
-        folder: Where the results are stored, if in one folder.
-        import_dirs: The folders that hold the user's own tasks and models.
-        names: What figures, tables and sentences call keys and values. `renamed` sets them.
+        unfinished: The reason why each job without results has none, by the job's name.
+        folder: The folder that holds the results, or None if they are in memory or come from several folders.
+        import_dirs: The folders that hold your own tasks and models.
+        names: The names that you gave to keys and values with `renamed`.
 
     Example:
         >>> import wmlab
@@ -62,12 +62,12 @@ class Results:
 
     @property
     def keys(self) -> list[str]:
-        """The keys that tell the jobs apart: those that were swept, and any other that differs."""
+        """The keys that tell the conditions apart: those that were swept, and any other whose value differs."""
         return keys_of(self.jobs)
 
     @property
     def table_names(self) -> list[str]:
-        """The names that `table` takes."""
+        """The names of the tables that the method `table` can return."""
         return list(dict.fromkeys(name for job in self.jobs for name in job.tables))
 
     @cached_property
@@ -80,13 +80,13 @@ class Results:
         return conditions_of(self.jobs, self.names)
 
     def table(self, name: str) -> pd.DataFrame:
-        """Return one table of all jobs, as it was measured. Members that failed are included.
+        """Return one table of raw results, for all jobs. Members that diverged or did not learn are included.
 
         Args:
-            name: One of `table_names`, such as `members`, `learning` or `probe`.
+            name: One of `table_names`, such as `"members"`, `"learning"` or `"probe"`.
 
         Returns:
-            A column for each of `keys`, then `member`, then the table's own columns.
+            A DataFrame with a column for each of `keys`, then the column `member`, and then the measured values.
         """
         if name not in self.table_names:
             raise UserError(f"There is no table {name}. {suggest(name, self.table_names)}")
@@ -102,14 +102,14 @@ class Results:
         return table
 
     def where(self, settings: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
-        """Narrow the results to some jobs, as in `where(gating="sub")` or `where({"model.atrs": 3})`.
+        """Select the jobs that have certain settings, as in `where(gating="sub")` or `where({"model.atrs": 3})`.
 
         Args:
-            settings: Values by key, swept or not.
-            more: Further values as keywords, for keys without a dot.
+            settings: The wanted value of each key. The keys need not have been swept.
+            more: Further wanted values as keyword arguments, for keys without a dot.
 
         Returns:
-            The results of the jobs that have all of these values.
+            The `Results` of the jobs that have all of these values.
         """
         wanted = {**(settings or {}), **more}
         jobs = [job for job in self.jobs if job.matches(wanted)]
@@ -119,19 +119,19 @@ class Results:
         return replace(self, jobs=jobs)
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        """Rename things for a paper: `renamed({"gating=sub": "subLSTM", "task.distractors": "Distractors"})`.
+        """Give keys and values other names, as in `renamed({"gating=sub": "Subtractive", "task.n": "Load"})`.
 
         Args:
-            names: New names, by `KEY=VALUE` or by `KEY`.
+            names: The new name of each `KEY=VALUE` or `KEY`.
 
         Returns:
-            Results whose figures, answer, contrasts and LaTeX use the new names. `table` and `where` keep the old.
+            `Results` whose figures, answer, contrasts and LaTeX use the new names. `table` and `where` keep the old.
         """
         renamings = {**self.names.renamings, **names}
         return replace(self, names=Names.checked(renamings, (job.labels for job in self.jobs)))
 
     def answer(self) -> str:
-        """Say what was found, in the words that open the report, with a line for each statement."""
+        """Return the text that opens the report, and says what the sweep found."""
         sections = self.shown_sections
         if len(sections) == 1:
             return "\n".join(sections[0].answer)
@@ -146,13 +146,13 @@ class Results:
         return methods_text(self)
 
     def latex(self, table: str = "summary") -> str:
-        """Return a table of the report as LaTeX for the booktabs package, with all text escaped.
+        """Return a table of the report as LaTeX. It needs the package booktabs, and graphicx to shrink a wide table.
 
         Args:
-            table: `summary`, `contrasts`, `effects`, or a command's own table, such as `scorecard`.
+            table: `"summary"`, `"contrasts"`, `"effects"`, or a table that a command adds, such as `"scorecard"`.
 
         Returns:
-            A `tabular` for each experiment and task.
+            A `tabular` for each experiment and task, in which special characters are escaped.
         """
         shown_tables = [name for section in self.shown_sections for name in section.tables]
         names = list(dict.fromkeys([*_LATEX_TABLES, *shown_tables]))
@@ -162,51 +162,53 @@ class Results:
         return "\n".join(latex(section.tables[table], section.title) for section in sections if table in section.tables)
 
     def search(self) -> pd.DataFrame:
-        """Return the trials that `wmlab tune` ran.
+        """Return the settings that `wmlab tune` tried, as in `search.csv`.
 
         Returns:
-            A row for each trial: its values, its `score` on validation data, and whether it is the `winner`.
+            A row for each setting, with its values, its `score` on validation data, and whether it is the `winner`.
         """
         return self.workflow_table("search")
 
     def summary(self) -> pd.DataFrame:
-        """Return each condition's means.
+        """Return each condition's means with their 95% confidence intervals, as in `summary.csv`.
 
         Returns:
-            A row for each measure and probe level, with its 95% interval, whom it `includes`, and member counts.
+            A row for each condition, measure and probe level. The column `includes` says which members are averaged.
         """
         return summary.summarize(self.conditions)
 
     def contrasts(self) -> pd.DataFrame:
-        """Return the effects between conditions that differ in one key.
+        """Compare the conditions that differ in one key, as in `contrasts.csv`.
 
         Returns:
-            A row for each pair, headline measure and probe level: the `effect`, its own 95% interval and `p`, and
-            the `finding` after Holm's correction within its `family`. A row that is `withheld` says why.
+            A row for each pair of conditions, main measure and probe level. It has the `effect`, with an uncorrected
+            95% confidence interval and `p`. The `finding` is the verdict after Holm's correction over the rows of one
+            `family`. If a comparison could not be made, `withheld` says why.
         """
         tables = [(section, contrasts.as_table(section.comparisons)) for section in self.sections]
         return _joined(tables, empty=contrasts.as_table([]))
 
     def effects(self) -> pd.DataFrame:
-        """Return the main effects and interactions of whatever varies within members, such as a person's conditions.
+        """Test the main effects and interactions of the within-member factors, as in `effects.csv`.
 
         Returns:
-            A row for each `term` in each condition `a`, and for its difference between two conditions `a` and `b`. A
-            `contrast` of two levels has an `effect` with its 95% interval, and a term of many levels has only `f`.
-            Each is there on a linear and on a log `scale`, where the values allow it.
+            A row for each `term` (a main effect or an interaction) in each condition `a`, and for how the term differs
+            between two conditions `a` and `b`. A `contrast` of two levels has an `effect` with a 95% confidence
+            interval. A term with more levels has only the statistic `f`. Each test is made on both a linear and a
+            logarithmic `scale`, if the values allow it.
         """
         tables = [(section, effects.as_table(section.effects)) for section in self.sections]
         return _joined(tables, empty=effects.as_table([]))
 
     def contrast(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> pd.DataFrame:
-        """Compare any two conditions: `contrast(a={"gating": "sub", "train.lr": 0.03}, b={"gating": "mult"})`.
+        """Compare any two conditions, as in `contrast(a={"gating": "sub", "train.lr": 0.03}, b={"gating": "mult"})`.
 
         Args:
-            a: Settings that pick one condition, as for `where`.
-            b: Settings that pick another.
+            a: Settings that select one condition, as for `where`.
+            b: Settings that select the other condition.
 
         Returns:
-            Rows like those of `contrasts`, corrected as a family of their own.
+            Rows like those of `contrasts`. The correction for multiple comparisons covers only these rows.
         """
         first, second = self._pick_condition("a", a), self._pick_condition("b", b)
         if identity(replace(first.jobs[0], labels={})) == identity(replace(second.jobs[0], labels={})):
@@ -214,7 +216,7 @@ class Results:
         return contrasts.contrast(first, second)
 
     def scorecard(self) -> pd.DataFrame:
-        """Return how far each model is from people, for the results of `wmlab score`.
+        """Return how each model compares with people, for the results of `wmlab score`.
 
         Returns:
             A row for each model and effect, as in `scorecard.csv`.
@@ -222,10 +224,10 @@ class Results:
         return self.workflow_table("scorecard")
 
     def workflow_table(self, name: str) -> pd.DataFrame:
-        """Return a table that a command of several stages added, such as `search`, `scorecard` or `claims`.
+        """Return a table that only some commands make, such as `search`, `scorecard`, `claims` or `recovery`.
 
         Args:
-            name: The name of its CSV file, without the ending.
+            name: The name of the table's CSV file, without `.csv`.
 
         Returns:
             The rows of that file.
@@ -246,7 +248,7 @@ class Results:
         """Draw the report's figures.
 
         Returns:
-            Matplotlib figures, which show themselves in a notebook, by the names of their files.
+            A dict of Matplotlib figures, whose keys are the names of the figures' files. A notebook can display them.
         """
         return {drawn.name: drawn.figure for section in self.shown_sections for drawn in section.figures()}
 
