@@ -1,4 +1,4 @@
-"""Tests the card both ways, and prints the tables of docs/effects.md.
+"""Tests the card both ways, and prints the tables of docs/reference/scorecard_details.md.
 
 python scripts/people/controls.py --folder DIR  # without --folder, the studies' files are downloaded
 """
