@@ -279,9 +279,9 @@ def test_the_keys_of_a_fit_are_completed(cli, monkeypatch):
 
 def test_the_model_on_the_page_about_fitting_runs(people):
     namespace = {"__name__": "page"}
-    exec(
-        re.findall(r"```python\n(.*?)```", (ROOT / "docs/fitting.md").read_text(encoding="utf-8"), re.S)[-1], namespace
-    )
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/fitting.md").read_text(encoding="utf-8"), re.S)
+    (source,) = (example for example in examples if "class Cowan" in example)
+    exec(source, namespace)
     results = fit(people, "fit.folds=0", "model.guess=0.5", model=namespace["Cowan"]())
     same_model = fit(people, *QUICK, "model.lapse=0.02", model=Limited())
     assert results.table("fits")["aic"].to_numpy() == pytest.approx(same_model.table("fits")["aic"], abs=0.01)
