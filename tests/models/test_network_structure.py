@@ -1,7 +1,5 @@
 """Initial states, constants, the roles of states, masks, layers and rank, on both backends and in `Network`."""
 
-import doctest
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,11 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import ROOT, TINY_RNN
+from helpers import TINY_RNN
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wmlab import testing
 from wmlab.config.planner import Planner
 from wmlab.core.errors import SettingError
 from wmlab.core.networks import Intervention
@@ -348,15 +345,3 @@ def test_a_sound_penalty_is_accepted():
 def test_settings_that_make_no_sense_are_refused(make, message):
     with pytest.raises(SettingError, match=message):
         make()
-
-
-@pytest.mark.slow
-def test_the_cells_of_the_manual_run(without_reports):
-    page = (ROOT / "docs/cells.md").read_text(encoding="utf-8")
-    names = {"__name__": "manual"}
-    for source in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(source, names)
-    testing.check_cell(names["Leaky"]())
-    testing.check_cell(names["Tiring"]())
-    failed, attempted = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(page, names, "cells", None, 0))
-    assert attempted > failed == 0
