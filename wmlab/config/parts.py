@@ -39,11 +39,13 @@ class RunSettings(Settings):
     shard: Natural | None = None
     #: The number of threads of a job. With `null`, a job uses all the cores that it was given.
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
-    #: Where networks are trained: `cpu`, `cuda`, `cuda:N` or `auto`. `auto` times a few steps on the CPU and the GPU
-    #: and takes the faster one, except that a torch module always gets the GPU if there is one.
+    #: Where networks are trained: `cpu`, `cuda`, `cuda:N` or `auto`. With `auto`, wmlab times a few steps on the CPU
+    #: and on the GPU, and takes the faster one. A model that is a whole torch module, such as `ssm` or `transformer`,
+    #: is not timed: it gets the GPU if there is one.
     device: str = "cpu"
-    #: Which implementation of the model runs. `fused` is compiled for the CPU, and is not available for torch modules.
-    #: `torch` (for networks) and `literal` (for agents) are the plain, readable forms. `auto` chooses for you.
+    #: Which implementation of the model runs. `fused` is compiled for the CPU, and is not available for a model that is
+    #: a whole torch module. `torch` (for networks) and `literal` (for agents) are slower and easier to read. `auto`
+    #: chooses for you.
     backend: str = "auto"
     #: The data on which members are scored. Use `validation` while you choose settings by hand: it leaves the test
     #: trials unseen, and runs no probes.
@@ -52,7 +54,7 @@ class RunSettings(Settings):
     checkpoint_seconds: NonNegative = 10.0
     #: A name for the sweep, which appears in its folder's name, in the report and in MLflow.
     name: Word | None = None
-    #: Tags for the sweep, which appear in the report and in MLflow.
+    #: Tags for the sweep, as `[pilot,gpu]` or `{study:pilot}`. They appear in the report and in MLflow.
     tags: list[Word] | dict[str, Word] = field(default_factory=list)
 
     def check(self) -> None:

@@ -104,7 +104,7 @@ class Curve(Settings):
         name: The figure's file name. By default it is the table's name.
         hold: Whether a member that ended early keeps its last value. If not, the curve ends when any member ends.
         log_panel: Whether to add a panel with a logarithmic axis.
-        levels: Whether `x` holds levels such as set sizes, rather than times. A level is drawn even if members lack it.
+        levels: Whether `x` holds levels such as set sizes, not times. A level is drawn even if some members lack it.
         by: A column by which to split the figure, with one panel for each of its values.
 
     Example:

@@ -9,7 +9,7 @@ _EDGE = 0.1  # of the range, at each end
 
 
 class Interval(NamedTuple):
-    """The range over which a parameter is fitted or searched.
+    """The bounds within which a parameter is fitted, for the dict `ranges` of your model.
 
     Args:
         low: The lowest value.
