@@ -10,7 +10,7 @@ import pandas as pd
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.summary import summarize
-from wmlab.analysis.tables import table_of_estimates
+from wmlab.analysis.tables import means_table
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
@@ -24,12 +24,19 @@ from wmlab.inspection.memory_report import RememberedLabel, memory_figures
 from wmlab.inspection.recurrence import NoRecurrentStep, recurrence_of
 from wmlab.inspection.similarity_report import similarity_figure, similarity_sentences
 from wmlab.inspection.watched_trials import answering_outputs, demonstration_for, followed_task_name, kind_of_trials
+from wmlab.reporting.measure_terms import meanings_of_measures
 from wmlab.reporting.page import FIGURES, Page, PageSection, save_figures, write_report
 from wmlab.reporting.results import Results, read_sweeps
 from wmlab.running.trained_networks import StoredNetwork, members_of_condition, network_shape, rebuilt_parts
 from wmlab.store.folder import SweepFolder
 from wmlab.store.identity import grouped
 
+_TERMS = {
+    "Member": "One network that was trained from its own random seed.",
+    "State": "The activity of a network's hidden units at one step of a trial.",
+    "Decoder": "A cross-validated linear model that reads something about the trial from the state.",
+    "95% interval": "The 95% confidence interval of a mean, based on how much the members vary.",
+}
 _MOST_CONDITIONS = 12
 # A network is watched on as many trials within these bounds as keep its recorded activity under the limit.
 _FEWEST_TRIALS = 40
@@ -96,9 +103,10 @@ def inspect_sweep(
         "Similarity, memory and dynamics",
         command("inspect", folder.path, "--members", members, "--method", method, *label_options),
         save_figures(figures, output / FIGURES),
-        [table_of_estimates("Means", summary, "mean")],
+        [means_table(examined)],
         notes=notes,
         answer=answer,
+        terms=_TERMS | meanings_of_measures(examined),
     )
     files = {
         "summary.csv": summary,

@@ -1,9 +1,11 @@
 """The writing of a report's files: its figures, its tables and its self-contained HTML page."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from html import unescape
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +20,8 @@ from wmlab.analysis.spreadsheet import csv_bytes
 from wmlab.analysis.tables import Block, Table
 from wmlab.core.errors import UserError
 from wmlab.core.files import write_atomically
+from wmlab.reporting.outline import METHODS, TERMS, outline_of
+from wmlab.reporting.table_layout import fitted_to_page, table_entry, unbroken_numbers
 
 if TYPE_CHECKING:
     from wmlab.analysis.figures.canvas import ReportFigure
@@ -27,6 +31,7 @@ FIGURES = "figures"  # the subfolder for the figures' files
 _SIGNATURE = "Made with wmlab."  # marks a page as one that a later report may overwrite
 _FILES_OF_FORMAT_1 = ("summary.csv", "contrasts.csv", "claims.csv")
 _LINK_TO_FIGURE = re.compile(r'<a download="([\w .-]+)\.csv"')
+_NOTICE = re.compile(r'<div class="notice"><p>(.*?)</p></div>', re.DOTALL)
 _MOST_ROWS = 400  # the page shows no more rows of a table than this, and the CSV file has them all
 
 
@@ -85,8 +90,20 @@ def write_report(folder: Path, page: Page, files: Mapping[str, pd.DataFrame | st
         (folder / name).unlink(missing_ok=True)
     for name, content in filled_files.items():
         write_atomically(folder / name, content.encode() if isinstance(content, str) else csv_bytes(content))
-    template = resources.files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8")
-    html = render(template, **vars(page), files=list(filled_files), first_rows=_first_rows, signature=_SIGNATURE)
+    script = _resource("page.js")
+    html = render(
+        _resource("page.html.jinja"),
+        **vars(page),
+        outline=outline_of(page, methods_text=str(files.get("methods.txt", ""))),
+        files=list(filled_files),
+        style=Markup(_resource("page.css")),
+        script=Markup(script),
+        script_digest=Markup(_base64(hashlib.sha256(script.encode()).digest())),  # the browser runs no other script
+        first_rows=_first_rows,
+        signature=_SIGNATURE,
+        TERMS=TERMS,
+        METHODS=METHODS,
+    )
     write_atomically(folder / REPORT, html.encode())
     return folder / REPORT
 
@@ -119,8 +136,18 @@ def render(template: str, **content: Any) -> Markup:
     loader = jinja2.PackageLoader(__package__, ".")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["latex"] = lambda table: _base64(latex(table).encode())
-    environment.filters["unbroken_numbers"] = _unbroken_numbers
+    environment.filters |= {function.__name__: function for function in (fitted_to_page, table_entry, unbroken_numbers)}
     return Markup(environment.from_string(template).render(with_interval=summary.with_interval, **content))
+
+
+def notices_and_files(folder: Path) -> tuple[list[str], list[str]]:
+    """Return the warnings on the page in this folder, and the names of the tables and texts that lie beside it."""
+    html = _earlier_html(folder)
+    return list(dict.fromkeys(map(unescape, _NOTICE.findall(html)))), _files_listed_in(html)
+
+
+def _resource(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _earlier_html(folder: Path) -> str:
@@ -164,9 +191,3 @@ def _first_rows(table: Table) -> tuple[list[Block], int]:
             blocks.append(block._replace(rows=block.rows[:rows_free]))
         rows_free -= len(block.rows)
     return blocks, max(-rows_free, 0)
-
-
-def _unbroken_numbers(text: str) -> Markup:
-    """Escape the text, and keep a line from breaking at the minus sign in a number like 1e-05."""
-    unbroken = Markup('<span class="n">{}</span>')
-    return Markup(" ").join(unbroken.format(word) if "e-" in word else word for word in text.split(" "))

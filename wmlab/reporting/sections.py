@@ -16,6 +16,7 @@ from wmlab.analysis.effects import MeasureEffects, effects_of
 from wmlab.analysis.names import Names
 from wmlab.analysis.summary import criteria_text
 from wmlab.analysis.tables import Table, contrasts_table, means_table
+from wmlab.reporting.measure_terms import meanings_of_measures
 from wmlab.reporting.workflow import workflows_of
 from wmlab.store.identity import grouped
 from wmlab.store.jobs import PEOPLE, JobResult, Labels, describe
@@ -27,12 +28,19 @@ _KEYS_OF_A_SECTION = ("experiment", "task")
 _MOST_OPTIONS = 12  # further options, such as models, are not explained
 
 # The meanings of the terms that every report uses.
-_MEMBER = "One seed's model, or one person."
-_INTERVAL = "The range that likely holds the true value, given how much members vary."
+_TERMS = {
+    "Member": "One network or agent that was trained from its own random seed, or one person.",
+    "Condition": "The members that have the same settings, or the people in one group and condition.",
+    "95% interval": "The 95% confidence interval of a mean, difference or ratio, based on how much the members vary.",
+    "Chance": "The score of a baseline that uses no memory, such as guessing or the best constant response.",
+}
 _CORRECTED = (
-    "The chance of so large a gap if there were none, raised for the number of comparisons. Below 0.05 is clear."
+    "The p value after Holm's correction for multiple comparisons. A difference is called clear if it is below 0.05."
 )
-_PROBE = "The same trained members, tested at another level of the task. “As trained” is the level that they learned."
+_PROBE = (
+    "A test of the same trained members at another level of the task, such as a longer delay or more items, without "
+    "further training. “As trained” is the level on which they were trained."
+)
 
 
 @dataclass(frozen=True)
@@ -125,17 +133,14 @@ class Section:
     def terms(self, in_full: bool) -> dict[str, str]:
         """Return the meanings of its options and measures, by term. `in_full` adds the terms of every section."""
         terms = self._meanings_of_options()
-        headlines = [measure for condition in self.conditions for measure in condition.headlines("members")]
-        terms |= {measure.label or measure.name: measure.meaning for measure in headlines if measure.meaning}
+        terms |= meanings_of_measures(self.conditions)
         if criteria := criteria_text(self.conditions):
             terms["Learned"] = criteria
-        if in_full:
-            terms |= {"Member": _MEMBER, "95% interval": _INTERVAL}
-            if self.comparisons or self.effects:
-                terms["Corrected p"] = _CORRECTED
-            if any(condition.has("probe") and condition.was_trained for condition in self.conditions):
-                terms["Probe, or load"] = _PROBE
-        return terms
+        if self.comparisons or self.effects:
+            terms["Corrected p"] = _CORRECTED
+        if any(condition.has("probe") and condition.was_trained for condition in self.conditions):
+            terms["Probe"] = _PROBE
+        return terms | _TERMS if in_full else terms
 
     def _meanings_of_options(self) -> dict[str, str]:
         """Return what its task, its model and any swept option such as `gating=sub` mean, by their shown names."""

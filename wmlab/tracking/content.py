@@ -17,6 +17,7 @@ from wmlab.analysis.spreadsheet import csv_bytes
 from wmlab.analysis.summary import estimate_as_columns, headline_levels, mean_text, summary_rows
 from wmlab.core.description import Curve
 from wmlab.reporting.page import FIGURES
+from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Point, workflow_named, workflows_of
 from wmlab.store.folder import SweepFolder
 from wmlab.store.jobs import Job, as_label, as_text, flattened, names_of, tags_of
@@ -81,6 +82,13 @@ def means(condition: Condition) -> list[Point]:
             name = "/".join([metric.metric, *(as_text(level) for _, level in metric.cell)])
             points += [(name + suffix, estimate[column], 0) for column, suffix in _SUFFIXES.items()]
     return _loggable(points)
+
+
+def description(condition: Condition) -> list[str]:
+    """Return the lines at the top of a condition's run: its answer, with the report's warnings after the first line."""
+    section = Section({}, condition.jobs, condition.names)
+    warnings = [line for workflow in workflows_of(condition.jobs) for line in workflow.warnings(condition)]
+    return [*section.answer[:1], *warnings, *section.notices, *section.answer[1:]]
 
 
 def headline_tag(condition: Condition) -> dict[str, str]:

@@ -13,10 +13,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from wmlab.analysis.conditions import Condition, conditions_of
-from wmlab.reporting.page import FIGURES, REPORT
-from wmlab.reporting.sections import Section
+from wmlab.reporting.page import FIGURES, REPORT, notices_and_files
 from wmlab.store import result_files
-from wmlab.store.folder import MANIFEST, REPORT_FILES, SweepFolder
+from wmlab.store.folder import MANIFEST, SweepFolder
 from wmlab.store.identity import by_condition
 from wmlab.store.jobs import Job
 from wmlab.store.loading import read_job
@@ -31,7 +30,7 @@ _ABSENT = "absent"  # stands for the status of a condition that has not started,
 _PARENT_ID = "mlflow.parentRunId"
 _EXTENDED_TO = " to "  # in the job tag of a condition that has gained members
 _LONGEST_CAUSE = 2000  # characters
-_ABOUT_LINKS = "MLflow's preview of report.html blocks its downloads. The figures and tables are artifacts of this run."
+_ABOUT_REPORT = "The full report is report.html among this run's artifacts, where its figures and tables are too."
 _LEAST_SECONDS_BETWEEN_POINTS = 2  # between two passes that send the points of running jobs
 _REST_PER_SECOND_OF_WORK = 100  # after such a pass, so that those passes take a hundredth of a core at most
 
@@ -218,7 +217,7 @@ class Mirror:
         """Write a condition's metrics, its answer in words and its headline to its run."""
         curves = content.curves(condition) if with_curves else []
         self._runs.log_metrics(run, content.means(condition) + curves, ended_at)
-        self._runs.describe(run, Section({}, condition.jobs, condition.names).answer)
+        self._runs.describe(run, content.description(condition))
         self._runs.tag(run, content.headline_tag(condition))
 
     def _result_artifacts(self, jobs: list[Job], in_subfolders: bool) -> list[Artifact]:
@@ -238,24 +237,26 @@ class Mirror:
             return
         artifacts = []
         if reported_at:
-            self._log_answer_and_highlights(run)
-            artifacts = self._report_artifacts()
+            notices, file_names = notices_and_files(self._folder.path)
+            self._log_answer_and_highlights(run, notices)
+            artifacts = self._report_artifacts(file_names)
         self._upload_and_settle(PARENT, run, artifacts, status, version, reported_at)
 
-    def _log_answer_and_highlights(self, parent: Run) -> None:
-        """Write the report's answer, and the metrics and tags of the sweep's workflow, to the parent run."""
+    def _log_answer_and_highlights(self, parent: Run, notices: list[str]) -> None:
+        """Write the report's answer and warnings, and the metrics and tags of its workflow, to the parent run."""
         answer = self._folder.path / "answer.txt"
         if answer.exists():
-            self._runs.describe(parent, [*answer.read_text(encoding="utf-8").splitlines(), _ABOUT_LINKS])
+            lines = answer.read_text(encoding="utf-8").splitlines()
+            self._runs.describe(parent, [*lines[:1], *notices, _ABOUT_REPORT, *lines[1:]])  # a long text loses its end
         points, tags = content.highlights(self._folder)
         if points or tags:
             self._runs.log_metrics(parent, points, (self._folder.path / MANIFEST).stat().st_mtime)
             self._runs.tag(parent, tags)
 
-    def _report_artifacts(self) -> list[Artifact]:
+    def _report_artifacts(self, file_names: list[str]) -> list[Artifact]:
         """Return the report's files and figures, some of which may not exist."""
         path = self._folder.path
-        names = (REPORT, *REPORT_FILES, *self._folder.plan.workflow_files)
+        names = (REPORT, *file_names)
         figures = sorted((path / FIGURES).glob("[!.]*"))
         return [Artifact(path / name) for name in names] + [Artifact(figure, FIGURES) for figure in figures]
 

@@ -29,6 +29,7 @@ _DESCRIPTION = "mlflow.note.content"  # the text at the top of the run's page
 _DESCRIPTION_DIGEST = "wmlab.described"  # a digest of that text as wmlab wrote it
 
 _MOST_SINGLE_SEARCHES = 10  # runs are looked up one by one up to this many, and otherwise all at once
+_CUT = " … (The report has the rest.)"  # ends a description that is too long for a tag
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]#~|]")
 
 
@@ -95,7 +96,9 @@ class SweepRuns:
 
     def describe(self, run: Run, lines: Sequence[str]) -> None:
         """Put the lines at the top of the run's page, as plain text, unless the user has written there."""
-        text = "\n\n".join(map(_escape_markup, lines))[:LONGEST_TAG]
+        text = "\n\n".join(map(_escape_markup, lines))
+        if len(text) > LONGEST_TAG:
+            text = text[: LONGEST_TAG - len(_CUT)].rpartition(" ")[0] + _CUT
         if text and not _has_users_description(run):
             self.tag(run, {_DESCRIPTION: text, _DESCRIPTION_DIGEST: _digest(text)})
 

@@ -49,7 +49,7 @@ def draw_ranking(fitted: FittedModels) -> Iterator[ReportFigure]:
     gaps.set_xlabel(plain(f"Lead of {ranking.leader}, in {ranking.criterion.name}", 60))
     bars = wins.barh(range(len(models)), ranking.wins, 0.6, color=[colour_of(model, fitted) for model in models])
     wins.bar_label(bars, padding=2, fontsize=9)
-    wins.set(xlabel="People won", xlim=(0, 1.15 * len(ranking.behind)))
+    wins.set(xlabel="People fitted best", xlim=(0, 1.15 * len(ranking.behind)))
     wins.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     caption = (
         f"Left: how far {ranking.leader} is ahead of each other model. Each dot is a person, and lies right of the "

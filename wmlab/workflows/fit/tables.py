@@ -96,13 +96,13 @@ def comparison_for_reading(comparison: pd.DataFrame, fitted: FittedModels) -> Ta
             ]
             for row in of_group.to_dict("records")
         ]
-        blocks.append(Block([heading, "Parameters", *summed, "Gap to the best", "People won"], rows))
+        blocks.append(Block([heading, "Parameters", *summed, "Gap to the best", "People fitted best"], rows))
     held_out = "“Held-out” is the log-likelihood of held-out trials. " if fitted.has_same_folds else ""
     legend = (
         f"The best model comes first. “Parameters” counts those that were fitted to each person. {held_out}The "
         "log-likelihoods (higher is better) and AIC and BIC (lower is better) are summed over people. “Gap to the "
         f"best” is the mean difference per person in {criterion.name}, with a 95% interval that is corrected for all "
-        "pairs of models. “People won” counts the people whom the model fits best, without ties."
+        "pairs of models. “People fitted best” does not count ties."
     )
     return Table("Comparison of the models", legend, blocks)
 

@@ -1,0 +1,108 @@
+# What each built-in measure means, by its label, for the report's list of terms. It is kept apart from the measures'
+# declarations so that it also serves results that were stored earlier. A measure's own `meaning` is shown as well.
+# A label is looked up without the name of a task before it ("n_back: ") and without a unit after it (", degrees").
+
+# Networks
+Test MSE: The mean squared error (MSE) of the responses, on test trials that were not used in training.
+Test accuracy: The proportion of correct responses, on test trials that were not used in training.
+Test loss: The mean of the task's loss function, on test trials that were not used in training.
+Test cross-entropy: &cross_entropy >-
+  Minus the natural logarithm of the probability that the model gave to the correct response, averaged over the test
+  trials. Lower is better.
+Validation MSE: The mean squared error (MSE) of the responses, on validation trials that were not used in training.
+Validation accuracy: &validation_accuracy The proportion of correct responses on the validation trials.
+Validation loss: &validation_loss The error that training minimises, measured on validation trials. Lower is better.
+Validation cross-entropy: Minus the mean natural logarithm of the probability given to the correct response.
+Training loss: The error that training minimises, averaged over the training trials of one epoch. Lower is better.
+Training accuracy: The proportion of correct responses on the material that was used in training.
+Accuracy: &accuracy The proportion of correct responses.
+Epochs trained: The number of epochs for which a member trained. An epoch is a fixed number of training trials.
+epochs_to_criterion: The number of epochs that a member needed to meet the criterion of learning.
+Share that learned: &learned The proportion of members that met the criterion of learning.
+Stages passed: The number of stages of the curriculum that a member completed. Each stage is harder than the last.
+Share that passed every stage: The proportion of members that completed the whole curriculum.
+Stage of the curriculum: The stage of the curriculum on which a member was training.
+
+# One network on several tasks
+MSE: The mean squared error (MSE) of the responses, on test trials that were not used in training.
+accuracy: *accuracy
+loss: The mean of the task's loss function, on test trials that were not used in training.
+cross-entropy: *cross_entropy
+share that learned: *learned
+validation accuracy: *validation_accuracy
+validation loss: *validation_loss
+Tasks learned: The number of tasks on which a member met the criterion of learning.
+Mean of the tasks' losses: The test loss, averaged over the tasks. Lower is better.
+Mean training loss of the tasks: The error that training minimises, averaged over the tasks. Lower is better.
+Mean validation loss of the tasks: The loss on validation trials, averaged over the tasks. Lower is better.
+
+# Behaviour
+Absolute error: The angle between the response and the correct value, averaged over trials.
+Share of responses: The proportion of responses whose error falls in one bin of the histogram.
+Share above chance: >-
+  The proportion of responses at one distance from a non-target (an item that was shown but not asked for), minus the
+  proportion that would fall there if the non-targets had no effect.
+Concentration: The precision of the responses that are not guesses, in a mixture model. Higher is more precise.
+Standard deviation: The spread of the responses that are not guesses, in a mixture model.
+Share of target reports: The proportion of responses that a mixture model attributes to the item that was asked for.
+Share of swaps: The proportion of responses that a mixture model attributes to one of the other items.
+Share of guesses: The proportion of responses that a mixture model attributes to random guessing.
+Items held: Cowan's K, which is the set size times the hit rate minus the false-alarm rate.
+d′: Sensitivity, which is the z score of the hit rate minus the z score of the false-alarm rate. Zero is chance.
+Share of errors: The proportion of wrong responses.
+Share correct: *accuracy
+Right in place: The proportion of items that were recalled in their correct position in the list.
+AX errors: The proportion of errors on pairs of an A and then an X, where the correct response is yes.
+AY errors: The proportion of errors on pairs of an A and then a letter other than X, where the correct response is no.
+BX errors: The proportion of errors on pairs of a letter other than A and then an X, where the correct response is no.
+BY errors: The proportion of errors on pairs with neither the A nor the X, where the correct response is no.
+Avoidance of earlier errors: >-
+  At each error, the number of times that the other wrong key was tried before for this picture, minus the number of
+  times that the chosen key was. It is positive if earlier errors are remembered and avoided.
+Trials: The number of trials of one person.
+Missed responses: The number of a person's trials that have no response.
+
+# Learning from reward
+Return: The sum of the rewards in one episode.
+Return of an episode: The sum of the rewards in one episode.
+Reward a step: The mean reward per step.
+Steps an episode: The mean length of an episode, in steps.
+Share of errors over all of training: The proportion of wrong responses, from the first training trial to the last.
+experience: How much a member played before it was tested.
+
+# Card sorting, and the agents that do it
+Errors a round: The mean number of wrong sorts in a round, which is the run of trials for which one sorting rule holds.
+Errors: The number of wrong responses.
+Errors in all: The number of wrong sorts in the whole run.
+Share of errors that follow the previous rule: The proportion of errors that were perseverative, after a change of rule.
+Share of choices on the rule: The proportion of cards that were sorted by the rule in force.
+Accuracy on the old rules: The accuracy in the first eighth of a phase, on the rules that the previous phase also had.
+ATRs at the end: >-
+  The number of abstract task representations (ATRs) that the agent has at the end. An ATR is the agent's internal
+  label for one task or rule.
+Lowest ATR value: The lowest reward that the agent expects under any of its abstract task representations (ATRs).
+Switches of ATR: The number of times that the agent changed its abstract task representation (ATR).
+Share of stripes that store one role: >-
+  The proportion of stripes (gated slots of working memory) that store the word of exactly one role in the sentence.
+Share of times that the gate opens: The proportion of recent showings of a symbol at which a stripe's gate opened.
+
+# Inside the networks
+Share of variance in two components: The proportion of the state's variance in its first two principal components.
+Forget gate of the memory units: >-
+  The forget gate when the response is due, in the five units whose memory covaries most with the target. At 1 the
+  memory is kept, and at 0 it is erased.
+Share of searches for slow points that converged: >-
+  A search starts from the state in one trial, and looks for a nearby state that changes as little as possible from
+  one step to the next. This is the proportion of the searches that came to rest.
+Share of searches that ended at a slow point: A slow point is a state that moves by less than 0.01 in one step.
+Share of searches that ended at a fixed point: A fixed point is a state that moves by less than 1e-9 in one step.
+Share of those fixed points with a mode that grows: The proportion of the fixed points that are unstable.
+Slowest time constant at the stable fixed points: >-
+  The number of steps in which the most persistent disturbance of a stable fixed point decays by a factor of e.
+R², or accuracy, of a decoder at the last step: How well a linear decoder reads the target from the last state.
+Speed where the searches ended: The median distance that the state moves in one step, at the end of a search.
+Speed of the mean state when the answer is due: How far the mean state over trials moves in the step of the response.
+Error of the answer at the slow points: How far the output at a slow point is from the target of the search's trial.
+Drift of the answer that all trials share: How far the mean output moves in each step after the response was due.
+Drift of the answer that differs by trial: >-
+  The standard deviation, over trials, of how far the output moves in each step after the response was due.
