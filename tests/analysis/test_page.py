@@ -19,7 +19,7 @@ import wmlab
 from wmlab.analysis.tables import Block, Table
 from wmlab.core.description import Measure
 from wmlab.reporting.measure_terms import meaning_of
-from wmlab.reporting.page import Page, PageSection, notices_and_files, write_report
+from wmlab.reporting.page import Page, PageSection, notices_of_report, write_report
 from wmlab.reporting.table_layout import fitted_to_page, table_entry
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -78,9 +78,9 @@ def test_a_report_with_verdicts_folds_away_only_the_figures_that_no_verdict_link
     assert '<details class="further">' not in written(replace(page, answer=[], opening=""))
 
 
-def test_the_warnings_and_files_of_a_page_are_read_back_for_mlflow():
-    written(Page("Title", [], [section("A", notes=["Mind <this> & that."])]), {"a.tex": "text", "empty.txt": ""})
-    assert notices_and_files(Path()) == (["Mind <this> & that."], ["a.tex"])
+def test_the_warnings_of_a_page_are_read_back_for_mlflow():
+    written(Page("Title", [], [section("A", notes=["Mind <this> & that."])]))
+    assert notices_of_report(Path()) == ["Mind <this> & that."]
 
 
 def declared_labels():
@@ -120,11 +120,12 @@ MEASURING = """addEventListener("load", () => {
 FRAMES = """<pre id="measured"></pre><script>
 for (const [name, [width, page]] of Object.entries(PAGES)) {
   const frame = Object.assign(document.createElement("iframe"), { width, sandbox: "allow-scripts" });
-  frame.src = URL.createObjectURL(new Blob([page], { type: "text/html" }));
   addEventListener("message", (event) => {
     if (event.source === frame.contentWindow) measured.append(JSON.stringify([name, event.data]) + "\\n");
   });
   document.body.append(frame);
+  frame.getBoundingClientRect();  // so that the frame has its size before the page loads
+  frame.src = URL.createObjectURL(new Blob([page], { type: "text/html" }));
 }</script>"""
 
 
@@ -137,7 +138,7 @@ def measured_in_chromium(pages):
     }
     Path("frames.html").write_text(FRAMES.replace("PAGES", json.dumps(measuring_pages).replace("<", "\\u003c")))
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
-    flags += " --disable-component-update --disable-features=IsolateSandboxedIframes --user-data-dir=profile"
+    flags += " --disable-component-update --disable-site-isolation-trials --user-data-dir=profile"
     flags += " --virtual-time-budget=5000 --dump-dom"
     if os.name == "posix" and os.geteuid() == 0:
         flags += " --no-sandbox"

@@ -119,6 +119,10 @@ def test_fresh_members_are_scored_at_the_fitted_noise_and_a_search_resumes(cli):
     (parent,) = mlflow_runs()[1]["parent"]
     assert parent.data.metrics["scorecard/bx_errors/value"] == pytest.approx(rows["value"].item())
     assert parent.data.tags["card"] == str(card.VERSION)
+    runs = [run for of_job in mlflow_runs()[1].values() for run in of_job]
+    assert len(runs) == 2  # the calibration has no runs of its own
+    for warning in ("A match does not show", "the scorecard prescribes 4,800"):
+        assert all(warning in run.data.tags["mlflow.note.content"] for run in runs)
 
     shutil.copytree("s/calibration", "cut/calibration")
     shutil.rmtree("cut/calibration/1")

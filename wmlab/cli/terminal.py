@@ -114,6 +114,7 @@ def show_inspection(summary: pd.DataFrame) -> None:
     texts = [with_interval(row.mean, row.low, row.high) for row in summary.itertuples()]
     wide = summary.assign(text=texts).pivot_table("text", "metric", "condition", aggfunc="first", sort=False)
     show_table(["mean [95% interval]", *wide.columns], wide.fillna("").itertuples())
+    say("The report says what each of these measures means.")
 
 
 def show_mirror(mirrored: MirrorOutcome, folder: SweepFolder) -> None:

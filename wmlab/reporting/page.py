@@ -90,11 +90,12 @@ def write_report(folder: Path, page: Page, files: Mapping[str, pd.DataFrame | st
         (folder / name).unlink(missing_ok=True)
     for name, content in filled_files.items():
         write_atomically(folder / name, content.encode() if isinstance(content, str) else csv_bytes(content))
+    methods_text = "".join(str(text) for name, text in files.items() if re.fullmatch(r"methods\w*\.txt", name))
     script = _resource("page.js")
     html = render(
         _resource("page.html.jinja"),
         **vars(page),
-        outline=outline_of(page, methods_text=str(files.get("methods.txt", ""))),
+        outline=outline_of(page, methods_text),
         files=list(filled_files),
         style=Markup(_resource("page.css")),
         script=Markup(script),
@@ -140,10 +141,9 @@ def render(template: str, **content: Any) -> Markup:
     return Markup(environment.from_string(template).render(with_interval=summary.with_interval, **content))
 
 
-def notices_and_files(folder: Path) -> tuple[list[str], list[str]]:
-    """Return the warnings on the page in this folder, and the names of the tables and texts that lie beside it."""
-    html = _earlier_html(folder)
-    return list(dict.fromkeys(map(unescape, _NOTICE.findall(html)))), _files_listed_in(html)
+def notices_of_report(folder: Path) -> list[str]:
+    """Return the warnings on the page in this folder."""
+    return list(dict.fromkeys(map(unescape, _NOTICE.findall(_earlier_html(folder)))))
 
 
 def _resource(name: str) -> str:

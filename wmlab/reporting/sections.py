@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from wmlab.analysis.figures.canvas import ReportFigure
 
 _KEYS_OF_A_SECTION = ("experiment", "task")
+_LONGEST_IN_FILE_NAME = 100  # characters of one value
 _MOST_OPTIONS = 12  # further options, such as models, are not explained
 
 # The meanings of the terms that every report uses.
@@ -112,7 +113,7 @@ class Section:
 
     def figures(self) -> Iterator["ReportFigure"]:
         """Draw its figures, each under a file name that no other figure of the report has."""
-        prefix = "".join(f"{_fit_for_file_name(value)}-" for value in self.labels.values())
+        prefix = "".join(f"{fit_for_file_name(value)}-" for value in self.labels.values())
         uses_of_name = Counter[str]()
         for figure in self.draw():
             uses_of_name[figure.name] += 1
@@ -173,6 +174,6 @@ def sections_of(jobs: Iterable[JobResult], names: Names) -> list[Section]:
     return [Section(section_labels(group[0]), without_section_labels(group), names) for group in groups]
 
 
-def _fit_for_file_name(value: object) -> str:
+def fit_for_file_name(value: object) -> str:
     """Write a value with an underscore for each run of characters that a file's name should not have."""
-    return re.sub(r"[^\w.-]+", "_", str(value))
+    return re.sub(r"[^\w.-]+", "_", str(value))[:_LONGEST_IN_FILE_NAME]

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from wmlab.analysis.conditions import Condition, conditions_of
-from wmlab.reporting.page import FIGURES, REPORT, notices_and_files
+from wmlab.reporting.page import FIGURES, REPORT, files_of_report, notices_of_report
 from wmlab.store import result_files
 from wmlab.store.folder import MANIFEST, SweepFolder
 from wmlab.store.identity import by_condition
@@ -237,26 +237,26 @@ class Mirror:
             return
         artifacts = []
         if reported_at:
-            notices, file_names = notices_and_files(self._folder.path)
-            self._log_answer_and_highlights(run, notices)
-            artifacts = self._report_artifacts(file_names)
+            self._log_answer_and_highlights(run)
+            artifacts = self._report_artifacts()
         self._upload_and_settle(PARENT, run, artifacts, status, version, reported_at)
 
-    def _log_answer_and_highlights(self, parent: Run, notices: list[str]) -> None:
+    def _log_answer_and_highlights(self, parent: Run) -> None:
         """Write the report's answer and warnings, and the metrics and tags of its workflow, to the parent run."""
         answer = self._folder.path / "answer.txt"
         if answer.exists():
             lines = answer.read_text(encoding="utf-8").splitlines()
+            notices = notices_of_report(self._folder.path)
             self._runs.describe(parent, [*lines[:1], *notices, _ABOUT_REPORT, *lines[1:]])  # a long text loses its end
         points, tags = content.highlights(self._folder)
         if points or tags:
             self._runs.log_metrics(parent, points, (self._folder.path / MANIFEST).stat().st_mtime)
             self._runs.tag(parent, tags)
 
-    def _report_artifacts(self, file_names: list[str]) -> list[Artifact]:
+    def _report_artifacts(self) -> list[Artifact]:
         """Return the report's files and figures, some of which may not exist."""
         path = self._folder.path
-        names = (REPORT, *file_names)
+        names = (REPORT, *files_of_report(path))
         figures = sorted((path / FIGURES).glob("[!.]*"))
         return [Artifact(path / name) for name in names] + [Artifact(figure, FIGURES) for figure in figures]
 

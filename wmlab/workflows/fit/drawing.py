@@ -14,6 +14,7 @@ from wmlab.analysis.figures.canvas import GREY, REFERENCE_LINE, ReportFigure, pl
 from wmlab.analysis.summary import listed
 from wmlab.protocols.fitted_tasks import FittedTask
 from wmlab.protocols.fitting import FreeSetting
+from wmlab.reporting.sections import fit_for_file_name
 from wmlab.workflows.fit.fitted import FittedModels, protocol_of
 
 _MOST_MODELS = 7  # that are drawn over the data, and whose parameters are drawn
@@ -84,7 +85,8 @@ def draw_checks(fitted: FittedModels) -> Iterator[ReportFigure]:
         if group:
             figure.legends[0].set_title(plain(group, 80))
         title = f"{task.curve.title}, in people and in the fitted models" + (f" ({group})" if group else "")
-        yield ReportFigure("checks", title, _caption_of_checks(fitted, task, models), figure, means)
+        name = f"checks-{fit_for_file_name(group)}" if group else "checks"
+        yield ReportFigure(name, title, _caption_of_checks(fitted, task, models), figure, means)
 
 
 def draw_parameters(fitted: FittedModels, means: pd.DataFrame) -> Iterator[ReportFigure]:
@@ -107,7 +109,8 @@ def draw_parameters(fitted: FittedModels, means: pd.DataFrame) -> Iterator[Repor
             "Each dot is one person's fitted value. Black marks are means with 95% intervals. A dashed line is a bound "
             "of the fit, and is drawn only if somebody's value lies on it."
         )
-        yield ReportFigure("parameters", f"The parameters of {model}", caption, figure, people)
+        name = "parameters" if model == models[0] else f"parameters-{fit_for_file_name(model)}"
+        yield ReportFigure(name, f"The parameters of {model}", caption, figure, people)
 
 
 def label_log_axis(axis: Any, values: pd.Series) -> None:

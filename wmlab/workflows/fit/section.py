@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import resources
 from typing import TYPE_CHECKING, Self
 
 import pandas as pd
+import yaml
 
 from wmlab.analysis.comparison import Comparison
 from wmlab.analysis.conditions import Condition, conditions_of
@@ -18,7 +20,7 @@ from wmlab.analysis.tables import Table, contrasts_table
 from wmlab.core.description import Measure
 from wmlab.reporting.sections import Section
 from wmlab.store.identity import grouped
-from wmlab.store.jobs import JobResult
+from wmlab.store.jobs import TARGET, JobResult
 from wmlab.workflows.fit import statements, tables
 from wmlab.workflows.fit.fitted import FittedModels, protocol_of
 
@@ -189,15 +191,25 @@ class FailedSection(Section):
 
 
 def terms_of(fitted: FittedModels) -> dict[str, str]:
-    """Return what each model is, and the meanings of the criteria by which they were compared."""
+    """Return the meanings of the models, of their free parameters, and of the criteria that compare them."""
     terms = {}
     for model, (job, *_) in fitted.jobs_by_model.items():
         if meaning := job.meanings.get(f"model={job.choices['model']}"):
             terms[model] = meaning
+        meanings = _meanings_of_parameters(job)
+        free_names = [free.name for free in protocol_of(job).free_settings]
+        terms |= {f"{name} (in {model})": meanings[name] for name in free_names if name in meanings}
     terms |= _TERMS
     if not fitted.has_same_folds:
         del terms["Held-out log-likelihood"]
     return terms
+
+
+def _meanings_of_parameters(job: JobResult) -> dict[str, str]:
+    """Return the meanings of the parameters of a job's model by their names, or none if it is a user's model."""
+    path = str(job.config["model"].get(TARGET, ""))
+    by_class = yaml.safe_load(resources.files(__package__).joinpath("parameters.yaml").read_bytes())
+    return by_class.get(path.rpartition(".")[2], {}) if path.startswith("wmlab.") else {}
 
 
 def method_of(fitted: FittedModels) -> str:

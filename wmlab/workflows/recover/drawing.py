@@ -6,6 +6,7 @@ import numpy as np
 
 from wmlab.analysis.figures import canvas
 from wmlab.analysis.figures.canvas import REFERENCE_LINE, ReportFigure, plain
+from wmlab.reporting.sections import fit_for_file_name
 from wmlab.workflows.fit.drawing import colour_of, label_log_axis
 from wmlab.workflows.recover.recovery import Recovery
 from wmlab.workflows.recover.statements import HOW_TO_READ_CONFUSION
@@ -56,4 +57,5 @@ def draw_recovered(recovery: Recovery) -> Iterator[ReportFigure]:
             "Each dot is a simulated person, and lies on the dashed line if the fit found the true value exactly. "
             "Above each panel are the parameter's name and the rank correlation (ρ) of its true and fitted values."
         )
-        yield ReportFigure("recovery", f"True and fitted parameters of {model}", caption, figure, people)
+        name = f"recovery-{fit_for_file_name(model)}"
+        yield ReportFigure(name, f"True and fitted parameters of {model}", caption, figure, people)
