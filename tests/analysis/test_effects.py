@@ -63,19 +63,19 @@ def test_an_interaction_and_its_difference_are_t_tests_of_each_members_own_contr
     ]
     expected = [[test.pvalue, *test.confidence_interval(), test.statistic**2, test.df] for test in tests]
     np.testing.assert_allclose(rows[["p", "low", "high", "f", "df_error"]], expected)
-    line = next(line for line in results.answer().splitlines() if line.startswith("The interaction"))
+    line = results.answer().splitlines()[0]
     assert "clear for gating=sub" in line
     assert "unclear for gating=mult" in line
-    assert "This interaction clearly differs between gating=sub and gating=mult (the difference" in line
+    assert "This interaction clearly differed between gating=sub and gating=mult (the first minus" in line
     assert not results.contrasts()["paired"].any()
 
 
 def test_the_answer_says_when_an_interaction_vanishes_on_a_log_scale():
     multiplied = wmlab.Results([factorial(two_by_two(40, 20, 20, 10))]).answer()
-    assert "interaction of cue and load in “error” is clear" in multiplied
-    assert "On a log scale the interaction is unclear" in multiplied
+    assert "interaction of cue and load in the error was clear" in multiplied
+    assert "On a log scale the interaction was unclear" in multiplied
     crossed = wmlab.Results([factorial(two_by_two(20, 10, 10, 20))]).answer()
-    assert "On a log scale the findings on this interaction are the same." in crossed
+    assert "On a log scale the findings on this interaction were the same." in crossed
 
 
 def test_a_loss_is_tested_on_the_log_scale_as_a_ratio():
@@ -90,7 +90,7 @@ def test_levels_are_dropped_until_the_design_is_crossed_and_the_answer_says_so()
     cells = {(length, position): 10 + position for length in (3, 4) for position in range(1, length + 1)}
     results = wmlab.Results([factorial(cells, ("length", "position"))])
     assert set(results.effects()["over"]) == {"length=3 and 4; position=1, 2 and 3"}
-    assert "so they are over length=3 and 4; position=1, 2 and 3." in results.answer()
+    assert "so the tests are over length 3 and 4; position 1, 2 and 3." in results.answer()
     assert len(results.summary().query("metric == 'error'")) == 7
     points = [len(line.get_xdata()) for line in results.figures()["design"].axes[0].lines if line.get_label()[0] != "_"]
     assert points == [3, 4]
@@ -112,7 +112,7 @@ def test_members_that_diverged_are_counted_and_their_side_wins_no_comparison_of_
     results = wmlab.Results([factorial(means, failed=3, gating="sub"), factorial(means, seed=1, gating="mult")])
     assert set(results.effects().query("a == 'gating=sub'")["n"]) == {7}
     assert "gating" not in set(results.effects()["term"])
-    assert "over 7 of 10 members with gating=sub" in results.answer()
+    assert "over 7 of 10 members for gating=sub" in results.answer()
 
 
 def test_a_networks_probe_levels_are_paired_but_stay_out_of_the_answer():

@@ -52,7 +52,7 @@ def test_a_mean_is_over_the_members_that_gave_a_number_and_says_so(broken):
     row = results.summary().iloc[0]
     assert row[["mean", "n", "diverged", "includes"]].tolist() == [pytest.approx(0.08), 24, 6, "not diverged"]
     assert "0.08 {[}0.08, 0.08] (24 of 30; 6 diverged)" in results.latex()
-    assert "Members diverged: 6 of 30." in results.answer()
+    assert "were not finite: 6 of 30." in results.answer()
     assert "6†" in [text.get_text() for text in results.figures()["headline"].axes[0].texts]
 
 
@@ -64,7 +64,7 @@ def test_outputs_that_overflow_under_a_load_rank_worst(chance, better):
     row = results.contrasts().iloc[-1]
     assert row[["finding", "better", "diverged_a", "diverged_b"]].tolist() == ["a higher", better, 8, 0]
     assert np.isnan(row["mean_a"]) and np.isnan(row["effect"])
-    assert "Members diverged: 8 of 8 with gating=exp at distractors=5." in results.answer()
+    assert "were not finite: 8 of 8 for gating=exp at 5 distractors." in results.answer()
     assert "8†" in [text.get_text() for text in results.figures()["probes"].axes[0].texts]
 
 
@@ -78,8 +78,8 @@ def test_where_both_are_worse_than_chance_neither_is_better():
     jobs = job(SPREAD / 10, chance=1, gating="sub"), job(SPREAD / 40, chance=1, gating="mult")
     jobs[0].tables["probe"]["mse"], jobs[1].tables["probe"]["mse"] = 8 * SPREAD, 2 * SPREAD
     results = Results(list(jobs))
-    assert results.answer().startswith("gating=mult is better than gating=sub as trained.")
-    assert "Both gating=sub and gating=mult are worse than chance at distractors=5." in results.answer()
+    assert "As trained, gating=mult did better than gating=sub:" in results.answer()
+    assert "Both were worse than chance at 5 distractors." in results.answer()
     assert results.contrasts().iloc[-1][["better", "no_winner"]].tolist() == [
         "",
         "neither is clearly better than chance",
@@ -90,8 +90,8 @@ def test_where_both_are_worse_than_chance_neither_is_better():
 @pytest.mark.parametrize(("mean", "is_winner"), [(0.99, False), (0.5, True)])
 def test_a_winner_must_beat_chance_by_more_than_its_interval(mean, is_winner):
     results = Results([job(mean * SPREAD, chance=1, gating="sub"), job(9 * SPREAD, chance=1, gating="mult")])
-    assert ("gating=sub is better than gating=mult" in results.answer()) == is_winner
-    assert "gating=mult is worse than chance" in results.answer()
+    assert ("gating=sub did better than gating=mult" in results.answer()) == is_winner
+    assert "gating=mult was worse than chance" in results.answer()
 
 
 @pytest.mark.parametrize(("mean", "is_said"), [(1.01, False), (3, True)])
@@ -103,7 +103,7 @@ def test_the_count_of_unclear_comparisons_leaves_no_room_for_findings_that_do_no
     means = {"a": 0.9, "b": 0.96, "c": 0.97}
     results = Results([job(mean * SPREAD, chance=1, gating=name) for name, mean in means.items()])
     assert set(results.contrasts()["finding"]) == {"unclear"}
-    assert "3 of the 3 comparisons along gating are unclear" in results.answer()
+    assert "too small to matter in 2 and neither side was clearly better than chance in 1." in results.answer()
 
 
 @pytest.mark.slow
@@ -111,8 +111,8 @@ def test_a_rate_that_diverges_is_not_better_than_one_that_learns_nothing(cli):
     overrides = f"task=orient_recall {SMALL} train.lr=1e-7,1000 tracking=none hydra.sweep.dir=out"
     status, output = cli(overrides)
     assert status == 0
-    assert "is better than train" not in output
-    assert "Members diverged: 4 of 4 with train.lr=1000." in output
+    assert "did better than" not in output
+    assert "were not finite: 4 of 4 for learning rate 1000." in output
     assert "chance" in next(line for line in output.splitlines() if " mse " in line)
 
 
@@ -121,7 +121,7 @@ def test_conditions_that_met_different_task_settings_have_no_winner():
     results = wmlab.run(*overrides.split())
     row = results.contrasts().iloc[0]
     assert row[["finding", "better", "chance_a", "chance_b"]].tolist() == ["a higher", "", 0.9, 0.5]
-    assert "is better than task" not in results.answer()
+    assert "did better than" not in results.answer()
 
 
 def test_networks_trained_at_different_levels_are_rivals_where_they_are_probed_alike():
@@ -187,7 +187,7 @@ def test_an_agent_whose_probabilities_are_nan_loses_only_its_own_member(override
     some, every = (job.tables["members"]["status"] == "diverged" for job in results.jobs)
     assert 0 < some.sum() < 6 == every.sum()
     assert np.isnan(results.jobs[0].weights()["steps"][:, 0]).tolist() == some.tolist()
-    assert f"Members diverged: {some.sum()} of 6" in results.answer()
+    assert f"were not finite: {some.sum()} of 6" in results.answer()
     assert "headline" in results.figures()
 
 

@@ -62,7 +62,7 @@ def test_whoever_lacks_a_condition_is_named_and_is_in_neither_mean():
     row = headline(results)
     assert row[["n", "lacking", "finding"]].tolist() == [7, "h", "unclear"]
     assert row["mean_a"] - row["mean_b"] == pytest.approx(row["effect"])
-    assert "Person h lacks drug=off." in results.answer()
+    assert "Person h has no value for drug=off." in results.answer()
 
 
 @pytest.mark.parametrize(
@@ -158,5 +158,5 @@ def test_a_condition_is_also_tested_over_all_groups_of_people(groups):
     assert abs(row["effect"]) == pytest.approx(gaps.mean().mean())
     standard_error = np.sqrt((gaps.sem() ** 2).sum()) / groups
     assert row["high"] - row["effect"] == pytest.approx(stats.t.ppf(0.975, row["df_error"]) * standard_error)
-    assert "groups of people" in results.answer()
-    assert "Averaged over drug, “Absolute error, degrees” does not clearly differ" in results.answer()
+    assert "across the groups" in results.answer()
+    assert "Averaged over drug, the absolute error (degrees) did not clearly differ" in results.answer()

@@ -25,11 +25,11 @@ def drawn(*jobs):
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_answer_says_which_is_better_by_how_much_and_how_surely(order):
     results = Results([job(4 * SPREAD, gating="sub"), job(SPREAD, gating="mult")][::order])
-    assert results.answer().splitlines() == [
-        "gating=mult is better than gating=sub. “Test MSE” is 1 against 4 (chance: 1,000), a factor of 4 "
-        "(95% interval 3.71 to 4.31; corrected p < 0.0001).",
-        "All 16 members learned.",
-    ]
+    assert results.answer().endswith(
+        "on the task t, using 8 members each. The training trials had 1 distractor. As trained, gating=mult did better "
+        "than gating=sub: the mean test MSE was 1 for gating=mult and 4 for gating=sub, where chance is 1,000 "
+        "(a factor of 4, 95% interval 3.71 to 4.31, corrected p < 0.0001). All 16 members learned the task."
+    )
     row = results.contrasts().iloc[0]
     assert (row["better"], [row["mean_a"], row["mean_b"]][::order]) == ("mult", pytest.approx([4, 1]))
 
@@ -38,7 +38,7 @@ def test_an_unclear_effect_says_how_many_members_would_settle_it():
     results = Results([job(1.3 * WIDE, gating="sub"), job(WIDE, gating="mult")])
     # Logs with a deviation of 0.70 and a gap of 0.262, at 0.05 / 2 for the family: 2 (2.24 + 0.84)² 0.49 / 0.0688 + 1.3
     assert results.contrasts()["members_to_settle"][0] == 140
-    assert "do not clearly differ" in results.answer()
+    assert "did not clearly differ" in results.answer()
     assert "about 140 members in each" in results.answer()
 
 
@@ -53,8 +53,8 @@ def test_that_many_members_find_the_effect_four_times_in_five(gap):
 def test_a_condition_that_learned_nothing_is_named_and_looks_different():
     jobs = job(9 * SPREAD, failed=8, gating="sub"), job(SPREAD, gating="mult")
     answer = Results(list(jobs)).answer()
-    assert "8 of 16 members learned: none of 8 with gating=sub" in answer
-    assert "are not compared in “Test MSE” at distractors=5: in gating=sub, none of 8 learned" in answer
+    assert "Of the 16 members, 8 learned the task: none of 8 for gating=sub" in answer
+    assert "are not compared in test MSE at 5 distractors: for gating=sub, none of 8 learned" in answer
     for one in drawn(*jobs).values():
         assert "Nothing learned with gating=sub" in one.caption
         assert "gating=sub (none of 8 learned)" in [text.get_text() for text in one.figure.legends[0].get_texts()]
@@ -73,10 +73,9 @@ def test_many_conditions_get_an_overview_of_all_and_a_short_answer():
     )
     assert sum("×" in text.get_text() for text in overview.figure.axes[0].texts) == 5
     answer = Results(jobs).answer().splitlines()
-    assert (answer[0].split(". ")[0], len(answer) < 7) == (
-        "The best mean of “Test MSE” is that of a=7 in 5 of 5 cases",
-        True,
-    )
+    assert "The best mean test MSE was that of a=7 in all 5 settings of the other keys." in answer[0]
+    assert len(answer) < 7
+    assert len(answer[0].split()) < 220
 
 
 def test_equal_means_have_no_best():
@@ -95,7 +94,7 @@ def test_two_factors_have_bars_of_their_own_colour_and_place():
 def test_names_reach_figures_sentences_and_latex_as_text():
     results = Results([job(4 * SPREAD, gating="sub"), job(SPREAD, gating="mult")])
     renamed = results.renamed({"gating=sub": r"[50% $x_1$] & \input{a}", "gating=mult": "LSTM <2>"})
-    assert renamed.answer().startswith("LSTM <2> is better than [50% $x_1$]")
+    assert "LSTM <2> did better than [50% $x_1$]" in renamed.answer()
     legend = renamed.figures()["probes"].legends[0]
     assert [text.get_text() for text in legend.get_texts()][:2] == [r"[50% \$x_1\$] & \input{a}", "LSTM <2>"]
     assert (
@@ -140,7 +139,7 @@ def test_report_takes_a_whole_multirun_and_names_a_damaged_file(cli, without_rep
     Path("m/mlflow-artifacts").mkdir()
     Path("m/mlflow.db").touch()
     status, output = cli("report -o both", *sorted(Path("m").iterdir()))
-    assert (status, "All 4 members learned" in output, "Left out" in output) == (0, True, True)
+    assert (status, "All 4 agents learned" in output, "Left out" in output) == (0, True, True)
     assert cli("report m/1 m/typo")[0] == 2
     for damage in (lambda path: path.write_text(""), Path.unlink):
         damage(Path("m/1/0/provenance.json"))

@@ -35,7 +35,7 @@ def test_a_condition_that_mostly_failed_does_not_look_best():
     assert (headline["effect"] < 1, headline["n"], headline["includes"]) == (True, 8, "all")
     assert (share["metric"], share["effect"]) == ("learned", 5 / 8)
     assert share["p"] == pytest.approx(2 * 56 / 4368)  # the five failures all in one group: 2·C(8,5) / C(16,5)
-    assert (probe["finding"], probe["withheld"]) == ("withheld", "in b, only 3 of 8 learned")
+    assert (probe["finding"], probe["withheld"]) == ("withheld", "for b, only 3 of 8 learned")
     figures = results.figures()
     assert "lr=risky (only 3 of 8 learned)" in [text.get_text() for text in figures["probes"].legends[0].texts]
     assert [axes.get_ylabel() for axes in figures["headline"].axes] == ["Test MSE", "Share that learned"]
@@ -57,7 +57,7 @@ def test_many_values_are_compared_with_the_first_at_which_most_learned():
     rates = [job(SPREAD * lr, failed=8 * (lr < 3), lr=lr) for lr in range(1, 7)]
     rows = Results(rates).contrasts().query("probe != ''")
     assert rows[["a", "b"]].to_numpy().tolist() == [["3", b] for b in "12456"]
-    assert rows["withheld"].tolist() == ["in b, none of 8 learned"] * 2 + [""] * 3
+    assert rows["withheld"].tolist() == ["for b, none of 8 learned"] * 2 + [""] * 3
 
 
 def test_one_member_gives_a_reason_and_no_contrast():
@@ -109,7 +109,7 @@ def test_jobs_that_differ_only_in_seed_are_pooled():
 def test_a_sweep_over_a_number_is_drawn_against_it():
     axes = Results([job(SPREAD * size, size=size) for size in (9, 1, 3)]).figures()["headline"].axes[0]
     (line,) = [line for line in axes.lines if list(line.get_xdata()) == [1, 3, 9]]
-    assert (axes.get_xlabel(), list(line.get_ydata())) == ("size", pytest.approx([1, 3, 9]))
+    assert (axes.get_xlabel(), list(line.get_ydata())) == ("Size", pytest.approx([1, 3, 9]))
 
 
 def test_a_users_text_stays_text_and_the_page_fetches_nothing(tmp_path):

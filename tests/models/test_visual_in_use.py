@@ -146,7 +146,7 @@ def test_closed_forms_and_a_network_share_a_sweep_in_which_only_the_network_is_t
     slots = results.where(model="slots")
     assert "train" not in slots.jobs[0].config
     assert not {"epochs", "parameters", "trained"} & {*slots.table("members"), *slots.table("probe")}
-    assert "0 of 2 members learned" in results.answer()
+    assert "None of the 2 networks learned" in results.answer()
     assert "learned" not in slots.answer() and "trained" not in slots.answer()
 
 

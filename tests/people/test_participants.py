@@ -129,7 +129,7 @@ def test_people_are_drawn_and_contrasted_with_models_at_each_set_size(cli, witho
     small = "seeds=3 train.epochs=1 protocol.test_size=200 protocol.learned_below=1 protocol.levels.delay=[]"
     wmlab.run("task=continuous_report", "gating=gru", "train.epoch_size=8000", *small.split(), "hydra.sweep.dir=gru")
     both = wmlab.load("people", "gru")
-    assert [condition.name for condition in both.conditions] == ["model=people", "model=rnn"]
+    assert [condition.literal_name for condition in both.conditions] == ["model=people", "model=rnn"]
     row = both.contrasts().query("metric == 'absolute_error'")
     assert row[["a", "probe", "level", "finding"]].to_numpy().tolist() == [["people", "set_size", 2, "a lower"]]
     assert {"model=people", "model=rnn"} <= {text.get_text() for text in both.figures()["errors"].legends[0].texts}

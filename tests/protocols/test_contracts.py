@@ -200,7 +200,7 @@ def test_an_environment_that_does_not_repeat_itself_is_refused():
 def test_the_answer_says_when_two_settings_of_an_environment_gave_identical_tables():
     lake = "task=gym task.env=FrozenLake-v1 seeds=2 protocol.episodes=5 protocol.max_steps=20 model.hrr_length=64"
     idle = wmlab.run(*lake.split(), "task.options.max_episode_steps=50,60").answer()
-    assert "max_episode_steps=50 and task.options.max_episode_steps=60 gave identical tables" in idle
+    assert "identical for task.options.max_episode_steps=50 and task.options.max_episode_steps=60" in idle
     assert "identical" not in wmlab.run(*lake.split(), "task.options.is_slippery=true,false").answer()
 
 

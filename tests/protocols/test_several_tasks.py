@@ -83,8 +83,8 @@ def test_each_task_has_its_own_loss_and_verdict_and_one_failure_is_not_hidden():
     quantile_trial = torch.tensor([[[0.0, 0, 0, 1, 0, 0, 1]]])
     assert wmlab.network(results)(quantile_trial)[0, 0, 3].item() == pytest.approx(0.9, abs=0.1)
     answer = results.answer()
-    assert "sign: accuracy is" in answer
-    assert "(0 of 2 learned it). Chance is 1." in answer
+    assert "On sign, the mean accuracy was" in answer
+    assert "(0 of 2 learned it), where chance is 1." in answer
     headlines = [measure.name for measure in results.conditions[0].headlines("members")]
     assert headlines == ["sign_accuracy", "noise_mse", "quantile_loss"]
 

@@ -44,7 +44,7 @@ def saved(folder, *overrides, **parts):
 
 
 def sizes(results):
-    return {condition.name: condition.counts["members"] for condition in results.conditions}
+    return {condition.literal_name: condition.counts["members"] for condition in results.conditions}
 
 
 def write_agent(name, lapse):

@@ -40,7 +40,7 @@ def test_a_sweep_is_mirrored_with_its_tables_and_curves(cli):
     levels = wmlab.load("multirun/a").summary().query("gating == 'sub' and probe == 'distractors'")
     curve = client.get_metric_history(child.info.run_id, "probe/distractors/mse")
     assert {point.step: point.value for point in curve} == dict(zip(levels["level"], levels["mean"], strict=True))
-    assert "members learned" in parent.data.tags["mlflow.note.content"]
+    assert "learned the task" in parent.data.tags["mlflow.note.content"]
 
 
 @pytest.mark.slow

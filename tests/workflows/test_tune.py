@@ -141,7 +141,10 @@ def test_a_trial_that_raises_counts_as_the_worst(without_reports):
     trials = results.search()
     assert trials["failure"].notna().equals(trials["model.x"] > 0.01)
     assert results.table("members")["model.x"][0] == trials["model.x"][trials["failure"].isna()].max()
-    assert "of the trials failed, and count as the worst. The first: RuntimeError: too large" in results.answer()
+    assert (
+        "of the trials failed, and count as the worst. The first failed with this error: RuntimeError: too large"
+        in results.answer()
+    )
     with pytest.raises(wmlab.UserError, match=r"No trial of .* has a score: RuntimeError: too large"):
         tune(RANGE, "model.breaks_above=0.0")
 
@@ -153,7 +156,7 @@ def test_ties_followers_and_conditions_with_nothing_to_tune(without_reports):
     assert np.log(tuned["x"]) == pytest.approx(
         min(places, key=lambda place: abs(place - (min(places) + max(places)) / 2))
     )
-    assert (len(results.table("members")), "Nothing was tuned for model=ideal" in results.answer()) == (6, True)
+    assert (len(results.table("members")), "Nothing was tuned for the ideal observer" in results.answer()) == (6, True)
 
 
 @pytest.mark.parametrize(

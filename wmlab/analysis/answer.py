@@ -1,23 +1,31 @@
-"""The answer to a sweep's question, in a few sentences that are made from its contrasts."""
+"""The answer to a sweep's question: a paragraph that could go in an abstract, and then the details and cautions."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from wmlab.analysis.by_task import describe_each_task, scores_by_task
-from wmlab.analysis.comparison import WITHHELD, Comparison
+from wmlab.analysis.by_task import describe_each_task
+from wmlab.analysis.chance_wording import describe_worse_than_chance
+from wmlab.analysis.comparison import Comparison
 from wmlab.analysis.conditions import Condition
-from wmlab.analysis.effect_wording import describe_effects
+from wmlab.analysis.design_wording import describe_design, describe_settings_of_names
+from wmlab.analysis.effect_wording import wording_of_effects
 from wmlab.analysis.effects import MeasureEffects
 from wmlab.analysis.experience import describe_experience
 from wmlab.analysis.findings import describe_family
+from wmlab.analysis.names import MODEL_KEYS
+from wmlab.analysis.outcomes import Wording
 from wmlab.analysis.pairing_wording import describe_pairing
-from wmlab.analysis.phrases import overall_text
-from wmlab.analysis.samples import Metric, Sample
+from wmlab.analysis.phrases import member_noun
+from wmlab.analysis.samples import Metric
+from wmlab.analysis.scores_wording import describe_scores, describe_sole_condition
 from wmlab.analysis.settling import describe_unsettled_training
 from wmlab.analysis.stages import describe_progress
-from wmlab.analysis.summary import criteria_text, level_text, levels_text, listed, mean_in_words, number
+from wmlab.analysis.summary import criteria_text, level_text
+from wmlab.analysis.training_time import describe_training_time
+from wmlab.analysis.two_conditions import describe_two_conditions
+from wmlab.analysis.words import listed
 from wmlab.store.identity import grouped, identity_of_training
 
 # Up to this many swept keys, and groups of conditions, get sentences of their own.
@@ -28,139 +36,85 @@ _MOST_GROUPS = 3
 def answer(
     conditions: Sequence[Condition], comparisons: Sequence[Comparison], effects: Sequence[MeasureEffects] = ()
 ) -> list[str]:
-    """Say what was found, who failed, and what else the reader must know. Each statement is a line."""
+    """Return the lines of the answer.
+
+    The first is a paragraph on what was done and found, and on who failed. Each further one adds a detail.
+    """
     if not conditions:
         return []
     comparisons = [comparison for comparison in comparisons if comparison.is_headline]
-    findings = _describe_sole_condition(conditions[0]) if len(conditions) == 1 else _describe_contrasts(comparisons)
-    return [
-        *describe_effects(effects),
-        *describe_each_task(conditions, comparisons),
-        *findings,
-        *describe_unsettled_training(conditions),
-        *describe_pairing(comparisons),
-        *_describe_worse_than_chance(conditions, comparisons),
-        *_describe_identical_tables(conditions),
+    of_factors = wording_of_effects(effects)
+    of_tasks = describe_each_task(conditions, comparisons)
+    of_conditions = _describe_conditions(conditions, comparisons)
+    if of_factors.findings and all(condition.cohort for condition in conditions):
+        # The tests of the design answer an experiment's question, and the single contrasts only add to them.
+        of_conditions = Wording([], [_joined(of_conditions.findings), *of_conditions.details])
+    paragraph = [
+        *describe_design(conditions),
+        *of_factors.findings,
+        *of_tasks.findings,
+        *of_conditions.findings,
+        *describe_training_time(conditions),
         *_describe_divergence(conditions),
-        *describe_progress(conditions),
         *_describe_learning(conditions),
+        *describe_unsettled_training(conditions),
+    ]
+    lines = [
+        _joined(paragraph),
+        *of_factors.details,
+        *of_tasks.details,
+        *of_conditions.details,
+        *describe_pairing(comparisons),
+        *_describe_identical_tables(conditions),
+        *describe_progress(conditions),
+        criteria_text(conditions),
         *_describe_origins(conditions),
         *describe_experience(conditions),
-        *dict.fromkeys(remark for condition in conditions for remark in condition.description.remarks),
+        *(remark for condition in conditions for remark in condition.description.remarks),
+        *describe_settings_of_names(conditions),
     ]
+    return list(dict.fromkeys(filter(None, lines)))
 
 
-def _describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:
-    """Describe the findings along each swept key, models first.
+def _joined(sentences: Sequence[str]) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[Comparison]) -> Wording:
+    """Describe the scores, and the findings along each swept key. Only the first key, models if swept, leads.
 
     The shares of members that learned are left out unless they clearly differ.
     """
-    telling = [
-        comparison
-        for comparison in comparisons
-        if not comparison.is_repeat and (comparison.is_clear or not comparison.is_about_learning)
-    ]
-    families = grouped(telling, lambda comparison: comparison.key)
-    families.sort(key=lambda family: family[0].key not in ("model", "gating"))
+    worse_than_chance = list(describe_worse_than_chance(conditions))
+    if len(conditions) == 1:
+        return Wording([*describe_sole_condition(conditions[0]), *worse_than_chance], [])
+    telling = [comparison for comparison in comparisons if comparison.is_clear or not comparison.is_about_learning]
+    is_any_tested = any(not comparison.reason_to_withhold() for comparison in telling)
+    if len(conditions) == 2 and is_any_tested:
+        return describe_two_conditions(telling)
+    families = grouped([comparison for comparison in telling if not comparison.is_repeat], lambda each: each.key)
+    families.sort(key=lambda family: family[0].key not in MODEL_KEYS)
+    findings, details = list(describe_scores(conditions)), []
     for family in families[:_MOST_KEYS]:
-        yield from describe_family(family, in_full=family is families[0])
-    other_keys = [family[0].pair.a.names.key(family[0].key) for family in families[_MOST_KEYS:]]
-    if other_keys:
-        yield f"The contrasts also cover {listed(other_keys)}."
-
-
-def _describe_sole_condition(condition: Condition) -> Iterator[str]:
-    """Give the mean of each headline measure, and the probe level at which the first probed measure is worst."""
-    headlines = {
-        metric: sample
-        for metric, sample in condition.samples.items()
-        if sample.measure.headline and np.isfinite(sample.mean)
-    }
-    scores_of_tasks = scores_by_task(condition).values()  # these have sentences of their own
-    for metric, sample in headlines.items():
-        if not metric.probe and metric not in scores_of_tasks:
-            yield f"{sample.label} is {_mean_beside_chance(sample)}."
-    probed = [metric for metric, sample in headlines.items() if metric.probe and sample.measure.better]
-    levels = [metric for metric in probed if metric.metric == probed[0].metric and not headlines[metric].note]
-    if levels:
-        yield _describe_worst_level({metric: headlines[metric] for metric in levels}, condition)
-
-
-def _describe_worst_level(samples: dict[Metric, Sample], condition: Condition) -> str:
-    """Say at which level one measure is worst. Of people, say where it is highest or lowest."""
-    is_lower_better = next(iter(samples.values())).measure.better == "lower"
-    pick_worst = max if is_lower_better else min
-    worst = pick_worst(samples, key=lambda metric: samples[metric].mean)
-    sample = samples[worst]
-    extreme = "highest" if is_lower_better else "lowest"
-    place = f"{extreme if condition.cohort else 'worst'} at {level_text(worst, condition)}"
-    if len(samples) == 1:
-        return f"“{sample.label}” at {level_text(worst, condition)} is {_mean_beside_chance(sample)}."
-    if all(other.mean == sample.mean for other in samples.values()):
-        place = "the same at every level"
-    is_probe = sample.measure.table == "probe" and not condition.cohort
-    subject = f"Under load, {sample.label}" if is_probe else f"“{sample.label}”"
-    return f"{subject} is {place}: {_mean_beside_chance(sample)}."
-
-
-def _describe_worse_than_chance(conditions: Sequence[Condition], comparisons: Sequence[Comparison]) -> Iterator[str]:
-    """Say where a condition is clearly worse than chance, unless the contrasts say so of it and its rival together."""
-    said = {
-        (id(side), comparison.metric)
-        for comparison in comparisons
-        if comparison.finding != WITHHELD and comparison.both_are_worse_than_chance
-        for side in comparison.pair.sides
-    }
-    sentences = []
-    for condition in conditions:
-        metrics = [
-            metric
-            for metric, sample in condition.samples.items()
-            if sample.measure.headline and (id(condition), metric) not in said and sample.is_worse_than_chance
-        ]
-        if metrics:
-            subject = condition.name if len(conditions) > 1 else "The mean" if condition.cohort else "It"
-            sentences.append(f"{subject} is worse than chance{_places_text(metrics, condition)}.")
-    if len(sentences) > _MOST_GROUPS:
-        yield f"{len(sentences)} conditions are worse than chance on some test. summary.csv has chance beside each."
-    elif sentences:
-        yield " ".join(sentences)
-
-
-def _places_text(metrics: Sequence[Metric], condition: Condition) -> str:
-    """Say where these metrics were measured, as in " as trained; at PROBE=9 and 19". Without probes, say nothing."""
-    if scores_by_task(condition):
-        return " in " + listed(_task_place_text(metric, condition) for metric in metrics)
-    if not condition.has("probe") and not any(metric.cell for metric in metrics):
-        return ""
-    places = []
-    for of_probe in grouped(metrics, lambda metric: metric.probe):
-        places.append(f"at {levels_text(of_probe, condition)}" if of_probe[0].cell else overall_text([condition]))
-    return " " + "; ".join(places)
-
-
-def _task_place_text(metric: Metric, condition: Condition) -> str:
-    """Name a measure of one of several tasks, with its level if it has one."""
-    label = f"“{condition.samples[metric].label}”"
-    return f"{label} at {level_text(metric, condition)}" if metric.cell else label
-
-
-def _mean_beside_chance(sample: Sample) -> str:
-    """Write a mean for running text, with chance if that is known."""
-    text = mean_in_words(sample)
-    if sample.chance is not None:
-        text += f", where chance is {number(sample.chance)}"
-    return text
+        wording = describe_family(family, in_full=family is families[0])
+        if family is families[0]:
+            findings += wording.findings
+        else:
+            details.append(_joined(wording.findings))
+        details += wording.details
+    if other_keys := [family[0].pair.a.names.key(family[0].key) for family in families[_MOST_KEYS:]]:
+        details.append(f"The table of contrasts also covers {listed(other_keys)}.")
+    return Wording([*findings, *worse_than_chance], details)
 
 
 def _describe_identical_tables(conditions: Sequence[Condition]) -> Iterator[str]:
     """Name the conditions that ought to differ and gave the very same numbers, as when a key has no effect."""
     groups = list(_groups_with_identical_tables(conditions))
     for group in groups[:_MOST_GROUPS]:
-        names = listed(condition.name for condition in group)
-        yield f"{names} gave identical tables, so what differs between them had no effect in this run."
+        names = listed(condition.phrase for condition in group)
+        yield f"The tables are identical for {names}, so what differs between them had no effect in this run."
     if len(groups) > _MOST_GROUPS:
-        yield f"So did {len(groups) - _MOST_GROUPS} more groups of conditions."
+        yield f"The same is true of {len(groups) - _MOST_GROUPS} more groups of conditions."
 
 
 def _groups_with_identical_tables(conditions: Sequence[Condition]) -> Iterator[list[Condition]]:
@@ -189,7 +143,7 @@ def _describe_divergence(conditions: Sequence[Condition]) -> Iterator[str]:
     for condition in conditions:
         out_of = f"of {condition.counts['members']}"
         if len(conditions) > 1:
-            out_of += f" with {condition.name}"
+            out_of += f" for {condition.phrase}"
         in_training = condition.counts["diverged"]
         if in_training:
             counts.append(f"{in_training} {out_of}")
@@ -200,23 +154,30 @@ def _describe_divergence(conditions: Sequence[Condition]) -> Iterator[str]:
         }
         counts += [f"{count} {out_of} at {level_text(level, condition)}" for level, count in under_load.items()]
     if counts:
-        yield f"Members diverged: {listed(counts)}. They have no score, are in no mean, and rank as the worst."
+        yield (
+            f"Some {member_noun(conditions)}s diverged, so that their outputs were not finite: {listed(counts)}. "
+            "They are left out of the means, and rank as the worst in the tests."
+        )
 
 
 def _describe_learning(conditions: Sequence[Condition]) -> Iterator[str]:
-    """Count the members that learned, and say what it means to have learned. People are not counted."""
+    """Count the members that learned. People are not counted."""
     models = [condition for condition in conditions if condition.was_trained]
     if not models:
         return
+    noun = member_noun(models)
+    what = "every task" if any(model.by_task for model in models) else "the task"
     members = sum(condition.counts["members"] for condition in models)
     learned = sum(condition.counts["learned"] for condition in models)
-    if learned < members:
-        count = f"{learned:,} of {members:,} members learned{_where_members_failed(models)}."
-    elif members > 1:
-        count = f"All {members:,} members learned."
+    if members == 1:
+        yield f"The {noun} {'learned' if learned else 'did not learn'} {what}."
+    elif learned == members:
+        everyone = "Both" if members == 2 else f"All {members:,}"
+        yield f"{everyone} {noun}s learned {what}."
+    elif learned:
+        yield f"Of the {members:,} {noun}s, {learned:,} learned {what}{_where_members_failed(models)}."
     else:
-        count = "Its one member learned."
-    yield f"{count} {criteria_text(models)}".strip()
+        yield f"None of the {members:,} {noun}s learned {what}."
 
 
 def _where_members_failed(conditions: Sequence[Condition]) -> str:
@@ -226,13 +187,14 @@ def _where_members_failed(conditions: Sequence[Condition]) -> str:
     with_failures = [condition for condition in conditions if condition.any_failed]
     with_failures.sort(key=lambda condition: condition.share_learned.mean)
     counts = [
-        f"{condition.counts['learned'] or 'none'} of {condition.counts['members']} with {condition.name}"
+        f"{condition.counts['learned'] or 'none'} of {condition.counts['members']} for {condition.phrase}"
         for condition in with_failures
     ]
-    text = f": {listed(counts, most=5)}"
+    if len(counts) > _MOST_GROUPS:
+        return f", with failures in {len(counts)} conditions and most of all with {with_failures[0].phrase}"
     if len(with_failures) < len(conditions):
-        text += "; in the other conditions, all did"
-    return text
+        counts.append("all of the others")
+    return f": {listed(counts)}"
 
 
 def _describe_origins(conditions: Sequence[Condition]) -> Iterator[str]:
@@ -240,7 +202,7 @@ def _describe_origins(conditions: Sequence[Condition]) -> Iterator[str]:
     continued = [condition for condition in conditions if condition.jobs[0].origin_note]
     groups = grouped(continued, lambda condition: condition.jobs[0].origin_note)
     for group in groups[:_MOST_GROUPS]:
-        scope = f"With {listed(condition.name for condition in group)}: " if len(group) < len(conditions) else ""
+        scope = f"For {listed(condition.phrase for condition in group)}: " if len(group) < len(conditions) else ""
         yield scope + group[0].jobs[0].origin_note
     if len(groups) > _MOST_GROUPS:
         yield "For the others, each job's provenance.json names the weights that it started from."

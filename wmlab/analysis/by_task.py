@@ -1,15 +1,25 @@
 """How networks that learned several tasks at once did on each of them, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from wmlab.analysis.comparison import UNCLEAR, Comparison
 from wmlab.analysis.conditions import Condition
-from wmlab.analysis.phrases import members_needed_text
+from wmlab.analysis.outcomes import Wording, lead_text
+from wmlab.analysis.phrases import (
+    as_sentence,
+    chance_clause,
+    gap_text,
+    mean_number,
+    mean_of,
+    what_would_settle,
+    why_unclear,
+)
 from wmlab.analysis.samples import Metric
-from wmlab.analysis.summary import chance_text, listed, mean_in_words
+from wmlab.analysis.summary import listed, mean_in_words
 
+_MOST_TASKS = 3
 _MOST_CONDITIONS = 4  # with more, only the best and the worst on a task are named
 
 
@@ -30,16 +40,35 @@ def conditions_by_task(conditions: Sequence[Condition]) -> dict[tuple[str, Metri
     return by_task
 
 
-def describe_each_task(conditions: Sequence[Condition], comparisons: Sequence[Comparison]) -> Iterator[str]:
-    """Give for each task the conditions' scores, how many members learned it, and whether the conditions differ."""
-    for (task, metric), trained in conditions_by_task(conditions).items():
-        samples = [condition.samples[metric] for condition in trained]
-        shown = _best_and_worst(trained, metric) if len(trained) > _MOST_CONDITIONS else trained
-        scores = [_score_text(task, metric, condition, is_named=len(conditions) > 1) for condition in shown]
-        verb = "ranges from" if shown is not trained else "is"
-        joined_scores = " to ".join(scores) if shown is not trained else listed(scores)
-        text = f"{samples[0].label} {verb} {joined_scores}. Chance is {chance_text(samples)}."
-        yield text + _contrast_text([comparison for comparison in comparisons if comparison.metric == metric])
+def describe_each_task(conditions: Sequence[Condition], comparisons: Sequence[Comparison]) -> Wording:
+    """Give for each task the conditions' scores, how many members learned it, and whether the conditions differ.
+
+    A few tasks are in the first paragraph. Many get a line each after it, and the paragraph counts them.
+    """
+    trained_by_task = conditions_by_task(conditions)
+    lines = [
+        _describe_task(task, metric, trained, is_named=len(conditions) > 1)
+        + _contrast_text([comparison for comparison in comparisons if comparison.metric == metric])
+        for (task, metric), trained in trained_by_task.items()
+    ]
+    if len(lines) <= _MOST_TASKS:
+        return Wording(lines, [])
+    mostly_learned = sum(
+        not any(condition.by_task[task].mostly_failed for condition in trained)
+        for (task, _), trained in trained_by_task.items()
+    )
+    scope = " in every condition" if len(conditions) > 1 else ""
+    return Wording([f"Of the {len(lines)} tasks, {mostly_learned} were learned by at least half{scope}."], lines)
+
+
+def _describe_task(task: str, metric: Metric, trained: Sequence[Condition], is_named: bool) -> str:
+    """Give the conditions' scores on one task. Of many conditions, give the lowest and the highest."""
+    samples = [condition.samples[metric] for condition in trained]
+    shown = _best_and_worst(trained, metric) if len(trained) > _MOST_CONDITIONS else trained
+    scores = [_score_text(task, metric, condition, is_named) for condition in shown]
+    means = f"was {listed(scores)}" if shown is trained else f"ranged from {' to '.join(scores)}"
+    measure = mean_of(samples[0]).replace(f"{task}: ", "")
+    return f"On {task}, the {measure} {means}{chance_clause(samples)}."
 
 
 def _best_and_worst(conditions: Sequence[Condition], metric: Metric) -> list[Condition]:
@@ -51,10 +80,9 @@ def _best_and_worst(conditions: Sequence[Condition], metric: Metric) -> list[Con
 def _score_text(task: str, metric: Metric, condition: Condition, is_named: bool) -> str:
     """Write one condition's mean on a task, with the number of its members that learned this task."""
     has_learned = condition.members[f"{task}_learned"]
-    scope = f" with {condition.name}" if is_named else ""
-    return (
-        f"{mean_in_words(condition.samples[metric])}{scope} ({has_learned.sum():,} of {len(has_learned):,} learned it)"
-    )
+    sample = condition.samples[metric]
+    mean = f"{mean_number(sample)} for {condition.phrase}" if is_named else mean_in_words(sample)
+    return f"{mean} ({has_learned.sum():,} of {len(has_learned):,} learned it)"
 
 
 def _contrast_text(comparisons: Sequence[Comparison]) -> str:
@@ -64,12 +92,16 @@ def _contrast_text(comparisons: Sequence[Comparison]) -> str:
         return ""
     clear_count = sum(comparison.is_clear for comparison in tested)
     if len(tested) > 1:
-        return f" Of the {len(tested)} comparisons, {clear_count or 'none'} {'are' if clear_count > 1 else 'is'} clear."
+        return f" The gap was clear in {clear_count or 'none'} of the {len(tested)} comparisons."
     (comparison,) = tested
     if comparison.has_equal_means:
-        return " The means are equal."
-    if comparison.is_clear and comparison.has_winner:
-        return f" {comparison.pair.names[comparison.leader]} is clearly better."
+        return " The means were equal."
+    gap = gap_text(comparison)
+    if comparison.both_fail:
+        return " Neither was clearly better than chance."
+    if comparison.is_negligible:
+        return f" Any gap was too small to matter ({gap})."
     if comparison.is_clear:
-        return " The difference is clear."
-    return f" The difference is unclear.{members_needed_text(comparison)}"
+        return " " + as_sentence(lead_text(comparison), f"({gap})")
+    sentences = [f" The two did not clearly differ ({gap}).", why_unclear(comparison), what_would_settle(comparison)]
+    return " ".join(filter(None, sentences))

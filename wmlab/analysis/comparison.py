@@ -8,6 +8,7 @@ import numpy as np
 
 from wmlab.analysis import statistics
 from wmlab.analysis.conditions import LEARNED
+from wmlab.analysis.margins import NO_MARGIN, Margin, margin_between
 from wmlab.analysis.pairs import Pair
 from wmlab.analysis.samples import Difference, Metric, Sample
 
@@ -92,6 +93,25 @@ class Comparison:
         return self.finding not in (UNCLEAR, WITHHELD)
 
     @property
+    def margin(self) -> Margin:
+        """The effects that would be too small to matter. People have none, as a small effect in them may matter."""
+        if self.is_about_learning or any(side.cohort for side in self.pair.sides):
+            return NO_MARGIN
+        return margin_between(*self.samples)
+
+    @cached_property
+    def is_negligible(self) -> bool:
+        """Whether the effect's whole interval lies within the margin, so that any gap is too small to matter."""
+        effect = self.difference.effect
+        return self.finding != WITHHELD and self.margin.holds(effect.low, effect.high)
+
+    @property
+    def interval_excludes_no_effect(self) -> bool:
+        """Whether the effect's own interval lies wholly to one side of a ratio of 1, or of a difference of 0."""
+        no_effect = 1 if self.is_ratio else 0
+        return self.difference.effect.low > no_effect or self.difference.effect.high < no_effect
+
+    @property
     def has_winner(self) -> bool:
         """Whether the leader is called better."""
         return self.is_clear and self.can_have_winner and not self.both_fail
@@ -118,7 +138,7 @@ class Comparison:
             return f"its scale is {first.measure.scale} in {names[0]}, and {second.measure.scale} in {names[1]}"
         ranks_can_decide = self.can_have_winner and not (first.mostly_diverged and second.mostly_diverged)
         notes = [
-            f"in {name}, {sample.note}"
+            f"for {name}, {sample.note}"
             for name, sample in zip(names, self.samples, strict=True)
             if sample.note and not (sample.mostly_diverged and ranks_can_decide)
         ]

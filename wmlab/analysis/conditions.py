@@ -53,10 +53,22 @@ class Condition:
 
     @property
     def name(self) -> str:
-        """The condition's labels as text, or if it has no labels, its task or the word "people"."""
-        return self.names.describe(self.labels) or (
-            PEOPLE if self.are_people else self.jobs[0].choices.get("task", "all")
-        )
+        """The condition's labels for a legend or a heading, or if it has no labels, its task or the word "people"."""
+        return self.names.describe(self.labels) or self._name_without_labels
+
+    @property
+    def phrase(self) -> str:
+        """The condition's name as running text has it, such as "the LSTM with 2 layers"."""
+        return self.names.phrase(self.labels) or self.name
+
+    @property
+    def literal_name(self) -> str:
+        """The condition's name for a CSV file, which keeps the settings as they were typed."""
+        return self.names.literal.describe(self.labels) or self._name_without_labels
+
+    @property
+    def _name_without_labels(self) -> str:
+        return PEOPLE if self.are_people else self.jobs[0].choices.get("task", "all")
 
     @property
     def description(self) -> Description:
@@ -311,7 +323,9 @@ class Condition:
 
 def conditions_of(jobs: Iterable[JobResult], names: Names | None = None) -> list[Condition]:
     """Pool the jobs into conditions. Tuned values are not among their labels, unless nothing else tells them apart."""
-    conditions = [Condition(condition_labels(group[0]), group, names or Names()) for group in by_condition(jobs)]
+    jobs = list(jobs)
+    names = names or Names().for_jobs(jobs)
+    conditions = [Condition(condition_labels(group[0]), group, names) for group in by_condition(jobs)]
     new_labels = without_tuned_values([(condition.labels, list(condition.tuned)) for condition in conditions])
     if len(set(map(canonical, new_labels))) < len(conditions):
         return conditions

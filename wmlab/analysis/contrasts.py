@@ -22,7 +22,7 @@ _COLUMNS = [
     *("mean_a", "mean_b", "kind", "effect", "low", "high", "n", "p", "p_holm"),
     *("finding", "better", "members_to_settle", "includes", "family", "withheld"),
     *("chance_a", "chance_b", "diverged_a", "diverged_b", "no_winner"),
-    *("at", "paired", "lacking"),
+    *("at", "paired", "lacking", "negligible"),
 ]
 _SIDES = ("a", "b")
 
@@ -41,7 +41,7 @@ def contrast(a: Condition, b: Condition) -> pd.DataFrame:
 def as_table(compared: Sequence[Comparison]) -> pd.DataFrame:
     """Return the table of `contrasts.csv`, which has a row for each comparison."""
     table = pd.DataFrame([_row(comparison) for comparison in compared], columns=_COLUMNS)
-    return table.astype({"chance_a": float, "chance_b": float, "paired": bool})
+    return table.astype({"chance_a": float, "chance_b": float, "paired": bool, "negligible": bool})
 
 
 def _compare_along(key: str, pairs: Sequence[Pair]) -> list[Comparison]:
@@ -173,6 +173,7 @@ def _row(comparison: Comparison) -> dict[str, Any]:
         "no_winner": _reason_for_no_winner(comparison),
         "paired": comparison.pair.is_paired,
         "lacking": ", ".join(comparison.lacking),
+        "negligible": comparison.is_negligible,
     }
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.pairing import by_identity, complete_and_lacking, population_of
 from wmlab.analysis.pairs import free_keys
-from wmlab.analysis.samples import Sample, is_number
+from wmlab.analysis.samples import Sample
+from wmlab.analysis.words import is_number
 from wmlab.core.description import Measure
 from wmlab.store.identity import grouped
 

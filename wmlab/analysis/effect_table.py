@@ -29,8 +29,9 @@ def effects_table(tested: Sequence[MeasureEffects]) -> Table:
 
 def _table_row(effect: FactorEffect, of_measure: MeasureEffects) -> list[str]:
     """Return the term, whom it is of, its size or F ratio, the members, the corrected p, the finding and the check."""
-    title = f"{effect.term_text}: {effect.contrast_text}" if effect.compared else effect.term_text
-    whom = (" / " if effect.is_log else " − ").join(effect.group_names) or effect.design.group.name
+    term = effect.term_text(effect.names)
+    title = f"{term}: {effect.contrast_text}" if effect.compared else term
+    whom = (" / " if effect.is_log else " − ").join(effect.group_names(effect.names)) or effect.design.group.name
     size = effect.f_text
     if effect.compared is not None:
         size = with_interval(effect.estimate.mean, effect.estimate.low, effect.estimate.high)
@@ -38,4 +39,5 @@ def _table_row(effect: FactorEffect, of_measure: MeasureEffects) -> list[str]:
     members = ", ".join(str(len(design.matrix)) for design in effect.designs)
     twin = of_measure.on_other_scale(effect)
     other_p = f"{twin.p_holm:.2g}" if twin else ""
-    return [title, whom, size, members, f"{effect.p_holm:.2g}", effect.finding.capitalize(), other_p]
+    finding = "Unclear after correction" if effect.is_lost_to_correction else effect.finding.capitalize()
+    return [title, whom, size, members, f"{effect.p_holm:.2g}", finding, other_p]

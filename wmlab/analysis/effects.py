@@ -13,9 +13,10 @@ from wmlab.analysis import anova, statistics
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.designs import Design, designs_of, is_headline
 from wmlab.analysis.groups import GroupsToTest, groups_to_test
+from wmlab.analysis.names import Names
 from wmlab.analysis.pairs import Pair
-from wmlab.analysis.samples import is_number
-from wmlab.analysis.summary import estimate_as_columns, listed, number, value_text
+from wmlab.analysis.summary import estimate_as_columns, listed, number
+from wmlab.analysis.words import is_number, value_text
 from wmlab.store.identity import grouped
 
 _HIGHEST_ORDER = 3  # interactions of more factors than this are not tested
@@ -70,10 +71,14 @@ class FactorEffect:
         return len(self.designs) > 1 and not self.pair
 
     @property
-    def group_names(self) -> list[str]:
-        """The name of whom it is about, or the names of the two groups that it compares."""
-        names = [design.group.names.describe(design.group.labels) for design in self.designs]
-        return [listed(names, most=len(names))] if self.is_over_groups else names
+    def names(self) -> Names:
+        """What sentences and tables for reading call its keys and values."""
+        return self.design.group.names
+
+    def group_names(self, names: Names) -> list[str]:
+        """Return the name of whom it is about, or the names of the two groups that it compares."""
+        texts = [names.describe(design.group.labels) for design in self.designs]
+        return [listed(texts, most=len(texts))] if self.is_over_groups else texts
 
     @property
     def p(self) -> float:
@@ -84,6 +89,11 @@ class FactorEffect:
     def is_clear(self) -> bool:
         """Whether the corrected p is small enough."""
         return self.p_holm < statistics.ALPHA
+
+    @property
+    def is_lost_to_correction(self) -> bool:
+        """Whether it would be clear on its own, and is not after the correction."""
+        return self.p < statistics.ALPHA and not self.is_clear
 
     @property
     def finding(self) -> str:
@@ -110,10 +120,8 @@ class FactorEffect:
         """The word `log` or `linear`."""
         return "log" if self.is_log else "linear"
 
-    @property
-    def term_text(self) -> str:
-        """Its factors as in "A × B". For two groups, the keys in which they differ come first."""
-        names = self.design.group.names
+    def term_text(self, names: Names) -> str:
+        """Write its factors as in "A × B". For two groups, the keys in which they differ come first."""
         between = []
         if self.pair:
             between = [key for key in self.pair.a.labels if key not in self.pair.shared][:1] or ["group"]
@@ -123,16 +131,11 @@ class FactorEffect:
     def contrast_text(self) -> str:
         """The levels that it compares, as in "(a − b) × (c − d)", or nothing for a test of many levels."""
         sign = "/" if self.is_log else "−"
-        parts = [f"{level} {sign} {baseline}" for level, baseline in self.level_names().values()]
+        parts = [
+            f" {sign} ".join(self.names.literal.value(factor, value_text(level)) for level in levels)
+            for factor, levels in (self.compared or {}).items()
+        ]
         return " × ".join(f"({part})" for part in parts) if len(parts) > 1 else "".join(parts)
-
-    def level_names(self) -> dict[str, tuple[str, str]]:
-        """Return the names of the two levels that it compares of each factor, by the name of that factor."""
-        names = self.design.group.names
-        return {
-            names.key(factor): (names.value(factor, value_text(level)), names.value(factor, value_text(baseline)))
-            for factor, (level, baseline) in (self.compared or {}).items()
-        }
 
 
 @dataclass(frozen=True)
@@ -173,12 +176,9 @@ def as_table(tested: Sequence[MeasureEffects]) -> pd.DataFrame:
     return pd.DataFrame([_row(effect) for of_measure in tested for effect in of_measure.effects], columns=_COLUMNS)
 
 
-def cells_text(design: Design) -> str:
+def cells_text(design: Design, names: Names) -> str:
     """List the levels of each factor, as in "A=1 and 2; B=x and y"."""
-    names = design.group.names
-    return "; ".join(
-        f"{names.key(factor)}={listed(map(value_text, levels), most=12)}" for factor, levels in design.levels.items()
-    )
+    return "; ".join(names.levels(factor, levels, most=12) for factor, levels in design.levels.items())
 
 
 def _test_measure(designs: Sequence[Design]) -> list[FactorEffect]:
@@ -270,12 +270,13 @@ def _estimate(scores: Sequence[np.ndarray], test: anova.FTest, is_log: bool) -> 
 
 def _row(effect: FactorEffect) -> dict[str, Any]:
     """Return a test's row of `effects.csv`."""
+    names = effect.names.literal
     return {
         "metric": effect.design.measure.name,
-        "term": effect.term_text,
+        "term": effect.term_text(names),
         "contrast": effect.contrast_text,
-        "a": effect.group_names[0],
-        "b": effect.group_names[1] if effect.pair else "",
+        "a": effect.group_names(names)[0],
+        "b": effect.group_names(names)[1] if effect.pair else "",
         "scale": effect.scale_name,
         **estimate_as_columns(effect.estimate, mean="effect"),
         **effect.test._asdict(),
@@ -283,6 +284,6 @@ def _row(effect: FactorEffect) -> dict[str, Any]:
         "p_holm": effect.p_holm,
         "finding": effect.finding,
         "family": f"{effect.family} ({effect.tests_in_family})",
-        "over": cells_text(effect.design),
+        "over": cells_text(effect.design, names),
         "lacking": "; ".join(filter(None, (", ".join(design.lacking) for design in effect.designs))),
     }

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from wmlab.analysis.conditions import Condition
+from wmlab.analysis.names import MODEL_KEYS
 from wmlab.analysis.summary import listed
 from wmlab.core.description import EXPERIENCE
 from wmlab.store.identity import grouped
 
-_MODEL_KEYS = ("model", "gating")
 _NONE = "none"
 
 
@@ -21,8 +21,8 @@ def describe_experience(conditions: Sequence[Condition]) -> Iterator[str]:
     if len(groups) == 1 and len(counted) == len(conditions):
         yield f"Before the test, each member had {_amount(counted[0])} {unit} of experience."
         return
-    amounts = [f"{_amount(group[0])} with {_names(group, conditions)}" for group in groups]
-    yield f"{unit.capitalize()} of experience before the test, for each member: {'; '.join(amounts)}."
+    amounts = [f"{_amount(group[0])} for {_names(group, conditions)}" for group in groups]
+    yield f"Before the test, each member had this many {unit} of experience: {'; '.join(amounts)}."
 
 
 def experience_note(condition: Condition) -> str:
@@ -49,8 +49,8 @@ def _names(group: Sequence[Condition], conditions: Sequence[Condition]) -> str:
     """Name a group of conditions by their models alone, unless a condition outside it has one of those models."""
 
     def model_name(condition: Condition) -> str:
-        return condition.names.describe({key: condition.labels[key] for key in _MODEL_KEYS if key in condition.labels})
+        return condition.names.phrase({key: condition.labels[key] for key in MODEL_KEYS if key in condition.labels})
 
     models = list(dict.fromkeys(map(model_name, group)))
     with_these_models = [condition for condition in conditions if model_name(condition) in models]
-    return listed(models if len(with_these_models) == len(group) else [condition.name for condition in group])
+    return listed(models if len(with_these_models) == len(group) else [condition.phrase for condition in group])

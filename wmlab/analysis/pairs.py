@@ -46,6 +46,11 @@ class Pair:
         return [side.names.describe(self.unshared_labels(side)) for side in self.sides]
 
     @cached_property
+    def phrases(self) -> list[str]:
+        """Each side's name as running text has it."""
+        return [side.names.phrase(self.unshared_labels(side)) for side in self.sides]
+
+    @cached_property
     def is_paired(self) -> bool:
         """Whether both sides hold the same people, each of whom is then compared with themselves."""
         return population_of(self.a) == population_of(self.b)
@@ -73,7 +78,7 @@ class Pair:
 
         Every key that differs is named, so that no effect is put down to one key alone.
         """
-        names = self.a.names
+        names = self.a.names.literal
         differing_keys = [key for key in self.a.labels if key in self.b.labels and key not in self.shared]
 
         def describe_side(side: Condition) -> str:

@@ -4,101 +4,144 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wmlab.analysis.comparison import Comparison
-from wmlab.analysis.conditions import Condition
-from wmlab.analysis.summary import chance_text, failures_text, level_text, levels_text, listed, number
+from wmlab.analysis import statistics
+from wmlab.analysis.comparison import UNCLEAR, Comparison
+from wmlab.analysis.conditions import LEARNED, Condition
+from wmlab.analysis.samples import Metric, Sample
+from wmlab.analysis.summary import chance_text, failures_in_words, level_text, levels_text, number
+from wmlab.analysis.words import capitalised, listed, measure_in_sentence
 from wmlab.store.identity import grouped
 
 MOST_MEMBERS = 10_000  # no more members than this are worth asking for
 _SMALLEST_WRITTEN_P = 0.0001
 
 
+def member_noun(conditions: Sequence[Condition]) -> str:
+    """Return the word for one member of these conditions: "network", "agent", or if neither fits all, "member"."""
+    configs = [condition.jobs[0].config for condition in conditions]
+    if not all(condition.was_trained for condition in conditions):
+        return "member"
+    if all("train" in config for config in configs):
+        return "network"
+    return "agent" if all("protocol" in config and "train" not in config for config in configs) else "member"
+
+
+def mean_of(sample: Sample) -> str:
+    """Name a sample's mean, as in "mean test error"."""
+    words = measure_in_sentence(sample.measure)
+    return words if sample.measure is LEARNED or words.startswith("mean ") else f"mean {words}"
+
+
+def mean_number(sample: Sample) -> str:
+    """Write a mean without its interval, and with the members that it leaves out."""
+    return (number(sample.mean) if np.isfinite(sample.mean) else "missing") + failures_in_words(sample)
+
+
+def chance_clause(samples: Sequence[Sample]) -> str:
+    """Return a clause such as ", where chance is 0.5", or nothing if chance is unknown."""
+    chance = chance_text(samples)
+    return f", where chance is {chance}" if chance else ""
+
+
 def context_text(comparison: Comparison) -> str:
-    """Name any settings that tell a comparison's pair from the rest of its family, as in "with KEY=VALUE"."""
+    """Name any settings that tell a comparison's pair from the rest of its family, as in "with 3 layers"."""
     pair = comparison.pair
-    return f"with {pair.a.names.describe(pair.context)}" if pair.context else ""
+    return f"with {pair.a.names.phrase(pair.context)}" if pair.context else ""
 
 
 def overall_text(conditions: Sequence[Condition]) -> str:
-    """Return the words that tell a measure of the main test from the same measure in a probe."""
+    """Return the words that tell a measure of the main test from the same measure at a level, if there are levels."""
+    if not any(metric.cell for metric in conditions[0].samples):
+        return ""
     return "as trained" if all(condition.was_trained for condition in conditions) else "overall"
 
 
 def place_text(comparison: Comparison) -> str:
-    """Say where a comparison was made, as in " at PROBE=9 with KEY=VALUE". Return nothing if that is plain."""
-    text = ""
+    """Say where a comparison was made, as in "at 9 items with 3 layers". Return nothing if that is plain."""
     if comparison.metric.probe:
-        text = f" at {level_text(comparison.metric, comparison.pair.a)}"
-    elif comparison.pair.a.has("probe"):
-        text = f" {overall_text(comparison.pair.sides)}"
-    if context := context_text(comparison):
-        text += f" {context}"
-    return text
+        level = f"at {level_text(comparison.metric, comparison.pair.a)}"
+    else:
+        level = "" if comparison.is_about_learning else overall_text(comparison.pair.sides)
+    return f"{level} {context_text(comparison)}".strip()
 
 
-def measures_and_levels_text(subset: list[Comparison], whole: list[Comparison]) -> str:
-    """List the measures and probe levels of some comparisons, as far as that tells them from the rest of `whole`."""
-    has_several_measures = len({comparison.label for comparison in whole}) > 1
-    has_probes = any(comparison.metric.probe for comparison in whole)
+def places_text(metrics: Sequence[Metric], conditions: Sequence[Condition], names_measures: bool) -> str:
+    """List where some metrics lie, as in "as trained and at 9 and 19 items".
+
+    With `names_measures`, each measure is named before its own levels.
+    """
+    condition = conditions[0]
     texts = []
-    for first, *further in grouped(subset, lambda comparison: (comparison.metric.metric, comparison.metric.probe)):
-        levels = ""
-        if first.metric.probe:
-            levels = f"at {levels_text([comparison.metric for comparison in (first, *further)], first.pair.a)}"
-        elif has_probes and not first.is_about_learning:
-            levels = overall_text(first.pair.sides)
-        texts.append(f"in “{first.label}” {levels}".strip() if has_several_measures else levels)
-    holds_lists = any(" and " in text for text in texts)
-    return "; ".join(texts) if holds_lists else listed(texts)
+    for of_measure in grouped(metrics, lambda metric: _sample_of(metric, condition).label):
+        sample = _sample_of(of_measure[0], condition)
+        places = [
+            f"at {levels_text(of_probe, condition)}" if of_probe[0].cell else overall_text(conditions)
+            for of_probe in grouped(of_measure, lambda metric: metric.probe)
+        ]
+        levels = "" if sample.measure is LEARNED else listed(filter(None, places))
+        texts.append(f"in {measure_in_sentence(sample.measure)} {levels}".strip() if names_measures else levels)
+    return listed(filter(None, texts))
+
+
+def _sample_of(metric: Metric, condition: Condition) -> Sample:
+    return condition.share_learned if metric == Metric(LEARNED.name) else condition.samples[metric]
 
 
 def units_needed(comparison: Comparison) -> str:
     """Name what `members_to_settle` counts."""
     if comparison.pair.is_paired:
         return "people in all"
-    return "people in each" if all(side.cohort for side in comparison.pair.sides) else "members in each"
+    if all(side.cohort for side in comparison.pair.sides):
+        return "people in each group"
+    return f"{member_noun(comparison.pair.sides)}s in each condition"
 
 
-def members_needed_text(comparison: Comparison) -> str:
-    """Say how many members would settle an unclear comparison, if that is known. The text starts with a space."""
+def what_would_settle(comparison: Comparison) -> str:
+    """Say how many members would settle an unclear comparison, unless the gap would not matter."""
+    if comparison.margin.holds(comparison.difference.effect.mean):
+        return "That gap would be too small to matter, but its interval leaves room for a larger one."
     needed = comparison.members_to_settle
     if np.isnan(needed):
         return ""
     count = f"about {needed:,.0f}" if needed <= MOST_MEMBERS else f"over {MOST_MEMBERS:,}"
-    return f" If that gap is real, it would take {count} {units_needed(comparison)} to show it."
+    return f"If that gap is real, it would take {count} {units_needed(comparison)} to show it."
 
 
-def numbers_text(comparison: Comparison, with_names: bool) -> str:
-    """Give both means, the leader's first, and then chance, the gap, its interval and p."""
+def why_unclear(comparison: Comparison) -> str:
+    """Say why a comparison is unclear although its interval excludes no effect, if it does."""
+    if comparison.finding != UNCLEAR or not comparison.interval_excludes_no_effect:
+        return ""
+    opening = "That interval on its own suggests a gap, but"
+    if comparison.difference.effect.p < statistics.ALPHA:
+        return f"{opening} the gap is not clear after correction for {comparison.tests_in_family} comparisons."
+    if any(sample.left_out for sample in comparison.samples):
+        return f"{opening} it leaves out the members that failed, and the gap is not clear when they are ranked last."
+    return f"{opening} the exact test, which decides, is stricter with so few members."
+
+
+def numbers_text(comparison: Comparison) -> str:
+    """Give both means with their names, the leader's first, and then chance, the gap, its interval and p."""
     leader_first = (comparison.leader, 1 - comparison.leader)
     samples = [comparison.samples[side] for side in leader_first]
-    means = []
-    for side, sample in zip(leader_first, samples, strict=True):
-        mean = number(sample.mean) if np.isfinite(sample.mean) else "no number"
-        mean += failures_text(sample)
-        if with_names:
-            mean += f" for {comparison.pair.names[side]}"
-        means.append(mean)
-    text = f"“{comparison.label}” is {means[0]} against {means[1]}"
-    if chance := chance_text(samples):
-        text += f" (chance: {chance})"
-    return f"{text}, {_gap_text(comparison)}"
+    means = [f"{mean_number(comparison.samples[side])} for {comparison.pair.phrases[side]}" for side in leader_first]
+    text = f"the {mean_of(samples[0])} was {means[0]} and {means[1]}{chance_clause(samples)}"
+    return text if comparison.has_equal_means else f"{text} ({gap_text(comparison)})"
 
 
-def _gap_text(comparison: Comparison) -> str:
+def gap_text(comparison: Comparison) -> str:
     """State the gap with its interval and p, or only p where the ranks alone decided."""
     evidence = p_text(comparison.p_holm)
     if np.isnan(comparison.difference.effect.mean):
-        return f"in a rank test with failures as the worst ({evidence})"
+        return f"{evidence} in a rank test with failures as the worst"
     gap, low, high = _gap_of_higher_side(comparison)
     if np.isfinite(low):
-        evidence = f"95% interval {number(low)} to {number(high)}; {evidence}"
+        evidence = f"95% interval {number(low)} to {number(high)}, {evidence}"
     if any(sample.left_out for sample in comparison.samples):
-        evidence += ", with failures ranked as the worst"
+        evidence += " with failures ranked as the worst"
     if comparison.pair.is_paired:
         evidence += f", paired over {comparison.difference.effect.n} people"
     kind = "factor" if comparison.is_ratio else "difference"
-    return f"a {kind} of {number(gap)} ({evidence})"
+    return f"a {kind} of {number(gap)}, {evidence}"
 
 
 def _gap_of_higher_side(comparison: Comparison) -> tuple[float, float, float]:
@@ -111,8 +154,13 @@ def _gap_of_higher_side(comparison: Comparison) -> tuple[float, float, float]:
     return abs(effect.mean), -effect.high, -effect.low
 
 
-def p_text(corrected_p: float) -> str:
-    """Write a corrected p with two digits, or as a bound if it is very small."""
-    if corrected_p < _SMALLEST_WRITTEN_P:
-        return f"corrected p < {_SMALLEST_WRITTEN_P}"
-    return f"corrected p = {corrected_p:.2g}"
+def p_text(p: float, name: str = "corrected p") -> str:
+    """Write a p with two digits, or as a bound if it is very small."""
+    if p < _SMALLEST_WRITTEN_P:
+        return f"{name} < {_SMALLEST_WRITTEN_P}"
+    return f"{name} = {p:.2g}"
+
+
+def as_sentence(*parts: str) -> str:
+    """Join the parts that are not empty, with a capital and a full stop."""
+    return capitalised(" ".join(filter(None, parts))) + "."

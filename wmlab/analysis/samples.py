@@ -1,12 +1,12 @@
 """One measure's values for the members of one condition, and how two such samples are compared."""
 
-from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from wmlab.analysis import statistics
+from wmlab.analysis.words import is_number
 from wmlab.core.description import Measure
 from wmlab.store.jobs import describe
 
@@ -45,11 +45,6 @@ class Metric(NamedTuple):
     def as_columns(self) -> dict[str, Any]:
         """Return the entries that name it in a row of a table."""
         return {"metric": self.metric, "probe": self.probe, "level": self.level, "at": describe(dict(self.cell))}
-
-
-def is_number(level: Any) -> bool:
-    """Say whether a factor's level is a number, and not a text or a boolean."""
-    return isinstance(level, Real) and not isinstance(level, bool)
 
 
 class Sample(NamedTuple):

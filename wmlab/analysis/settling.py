@@ -35,7 +35,7 @@ def describe_unsettled_training(conditions: Sequence[Condition]) -> Iterator[str
             reason = "was too short to show that it had settled" if is_short else "was still improving when it ended"
             conditions_by_reason.setdefault(reason, []).append(condition)
     for reason, unsettled in conditions_by_reason.items():
-        scope = f" with {listed(condition.name for condition in unsettled)}" if len(conditions) > 1 else ""
+        scope = f" for {listed(condition.phrase for condition in unsettled)}" if len(conditions) > 1 else ""
         yield f"Training by reward {reason}{scope}, so the result may understate the network. Train it for longer."
 
 

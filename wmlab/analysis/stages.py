@@ -17,7 +17,7 @@ def describe_progress(conditions: Sequence[Condition]) -> Iterator[str]:
     """Say of each condition with a curriculum how many members passed every stage, and where the others ended."""
     with_curriculum = [condition for condition in conditions if has_curriculum(condition)]
     for condition in with_curriculum[:_MOST_CONDITIONS]:
-        scope = f"With {condition.name}, " if len(conditions) > 1 else ""
+        scope = f"For {condition.phrase}, " if len(conditions) > 1 else ""
         yield scope + _progress_text(condition)
     if len(with_curriculum) > _MOST_CONDITIONS:
         yield "For the other conditions, the table `members` says which stage of the curriculum each member reached."

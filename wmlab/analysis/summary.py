@@ -1,4 +1,4 @@
-"""The table of each condition's means and intervals, and how numbers and lists are written for readers."""
+"""The table of each condition's means and intervals, and how numbers are written for readers."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,10 +8,10 @@ import pandas as pd
 
 from wmlab.analysis import statistics
 from wmlab.analysis.conditions import Condition, declared_measures, headline_measures, keys_of
-from wmlab.analysis.samples import Metric, Sample, is_number
+from wmlab.analysis.samples import Metric, Sample
+from wmlab.analysis.words import listed as listed
 from wmlab.core.description import Measure
 from wmlab.store.identity import grouped
-from wmlab.store.jobs import as_text
 
 _MOST_LEADING_MEASURES = 5
 _MOST_CRITERIA = 3  # further criteria of learning are not spelled out
@@ -132,7 +132,14 @@ def mean_in_words(sample: Sample) -> str:
         text += f" (the members have {listed(map(number, values))})"
     elif np.isfinite(low):
         text += f" (95% interval {number(low)} to {number(high)})"
-    return text + failures_text(sample)
+    return text + failures_in_words(sample)
+
+
+def failures_in_words(sample: Sample) -> str:
+    """Say in running text that a mean leaves out members, as in " (over 24 of 30 members)". The answer says why."""
+    if sample.left_out and len(sample.counted):
+        return f" (over {len(sample.counted):,} of {len(sample.values):,} members)"
+    return failures_text(sample)
 
 
 def failures_text(sample: Sample) -> str:
@@ -168,8 +175,8 @@ def criteria_text(conditions: Sequence[Condition]) -> str:
         return f"A member has learned if {with_criterion[0].description.criterion}."
     sentences = []
     for group in groups[:_MOST_CRITERIA]:
-        names = listed((condition.name for condition in group), most=3)
-        sentences.append(f"With {names}, a member has learned if {group[0].description.criterion}.")
+        names = listed((condition.phrase for condition in group), most=3)
+        sentences.append(f"For {names}, a member has learned if {group[0].description.criterion}.")
     if len(groups) > _MOST_CRITERIA:
         sentences.append("Each job's description.json has its own criterion.")
     return " ".join(sentences)
@@ -195,32 +202,17 @@ def _count_text(condition: Condition, verb: str = "") -> str:
 
 
 def level_text(metric: Metric, condition: Condition) -> str:
-    """Write where a metric lies, as in "PROBE=19" or "FACTOR=A OTHER=B"."""
-    return " ".join(f"{condition.names.key(factor)}={value_text(level)}" for factor, level in metric.cell)
+    """Write where a metric lies, as in "19 items" or "FACTOR=A, OTHER=B"."""
+    return ", ".join(condition.names.levels(factor, [level]) for factor, level in metric.cell)
 
 
 def levels_text(metrics: Sequence[Metric], condition: Condition) -> str:
-    """List where some metrics with the same factors lie, as in "PROBE=9, 19 and 49"."""
-    first, *further = {metric.cell: metric for metric in metrics}.values()
-    if len(first.cell) > 1:
-        return listed(level_text(metric, condition) for metric in (first, *further))
-    return listed([level_text(first, condition), *(value_text(metric.cell[0][1]) for metric in further)])
-
-
-def value_text(level: Any) -> str:
-    """Write a factor's level, with no more than six digits if it is a number."""
-    return f"{level:g}" if is_number(level) else as_text(level)
-
-
-def listed(items: Iterable[str], most: int = 6) -> str:
-    """Join the items as in "a, b and c". A list of more than `most` is cut to that length, as in "a, b and 7 more"."""
-    texts = list(items)
-    if len(texts) > most:
-        named = texts[: most - 1]
-        texts = [*named, f"{len(texts) - len(named)} more"]
-    if len(texts) < 2:
-        return "".join(texts)
-    return f"{', '.join(texts[:-1])} and {texts[-1]}"
+    """List where some metrics with the same factors lie, as in "9, 19 and 49 items"."""
+    cells = list(dict.fromkeys(metric.cell for metric in metrics))
+    if len(cells[0]) == 1:
+        return condition.names.levels(metrics[0].probe, [level for ((_, level),) in cells])
+    texts = [level_text(Metric("", cell), condition) for cell in cells]
+    return listed(f"({text})" for text in texts) if len(texts) > 1 else texts[0]
 
 
 def _varies(conditions: Sequence[Condition], name: str) -> bool:

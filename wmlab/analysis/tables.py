@@ -8,8 +8,10 @@ import pandas as pd
 
 from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import Condition, headline_measures
+from wmlab.analysis.margins import COUNT_MARGIN, RATIO_MARGIN, SHARE_MARGIN
 from wmlab.analysis.phrases import MOST_MEMBERS
 from wmlab.analysis.samples import Metric, Sample
+from wmlab.analysis.statistics import ALPHA
 from wmlab.analysis.summary import (
     HOW_TO_READ_MEANS,
     chance_text,
@@ -23,19 +25,25 @@ from wmlab.analysis.summary import (
     number,
     with_interval,
 )
+from wmlab.analysis.words import capitalised
 from wmlab.store.identity import grouped
 
 _MOST_COLUMNS = 4  # the number of conditions, or of measures, that fit side by side
 _MOST_LEVELS_AS_COLUMNS = 8
 _HOW_TO_READ_CONTRASTS = (
-    "The effect is the first mean over the second (×), or the first less the second, with its own 95% interval. p is "
-    "by Welch's test, and then corrected by Holm's method for all comparisons of the headlines along that key, or of "
-    "one further measure. A finding is clear if that p is below 0.05. An unclear one shows about how many members in "
-    "each condition would settle it, with a chance of 80%, if the effect is as large as it looks."
+    "Each row compares two conditions. A ratio (×) is the first mean over the second, and a difference is the first "
+    "minus the second. Each has its own 95% interval in [ ]. The p is from Welch's t test. It is corrected by Holm's "
+    "method for all comparisons of the main measures between the values of one setting, and for each further measure "
+    "apart. A finding is clear if the corrected p is below 0.05. Beside an unclear finding stands about how many "
+    "members each condition would need for an 80% chance of a clear one, if the gap is as large as it looks."
+)
+_HOW_SMALL_GAPS_COUNT = (
+    f"A gap is too small to matter if its whole interval lies within a factor of {RATIO_MARGIN}, or for a share within "
+    f"{SHARE_MARGIN} of zero, or for a count within {COUNT_MARGIN:.0%} of the larger mean."
 )
 _HOW_FAILURES_COUNT = (
-    "The share that learned gets Fisher's test. Where any member failed, a side must also win a rank test of all "
-    "members, with failures tied for worst."
+    "The shares of members that learned are compared by Fisher's exact test. Where any member failed, a clear finding "
+    "also needs a rank test of all members to agree, in which the failures are tied for worst."
 )
 _HOW_PEOPLE_ARE_PAIRED = (
     "Where both sides hold the same people, p is by the paired t test, and the means are over those who have both."
@@ -82,9 +90,11 @@ def contrasts_table(comparisons: Sequence[Comparison]) -> Table:
     for of_one_pair in grouped(comparisons, lambda comparison: id(comparison.pair)):
         pair = of_one_pair[0].pair
         heading = pair.a.names.describe(pair.family_labels | pair.context) or "Measure"
-        columns = [heading, *pair.names, "Chance", "Effect", "Corrected p", "Finding"]
+        columns = [heading, *pair.names, "Chance", "Ratio or difference", "Corrected p", "Finding"]
         blocks.append(Block(columns, [_comparison_row(comparison) for comparison in of_one_pair]))
     legend = _HOW_TO_READ_CONTRASTS
+    if any(comparison.is_negligible for comparison in comparisons):
+        legend += f" {_HOW_SMALL_GAPS_COUNT}"
     if any(side.was_trained for comparison in comparisons for side in comparison.pair.sides):
         legend += f" {_HOW_FAILURES_COUNT}"
     if any(comparison.pair.is_paired for comparison in comparisons):
@@ -151,7 +161,7 @@ def _comparison_row(comparison: Comparison) -> list[str]:
     means = [number(sample.mean) + failures_text(sample) for sample in comparison.samples]
     entries = [title, *means, chance_text(comparison.samples)]
     if comparison.finding == WITHHELD:
-        return [*entries, "", "", f"Withheld: {comparison.reason_to_withhold(comparison.pair.names)}"]
+        return [*entries, "", "", f"Not compared: {comparison.reason_to_withhold(comparison.pair.phrases)}"]
     effect = comparison.difference.effect
     effect_text = with_interval(effect.mean, effect.low, effect.high)
     if comparison.is_ratio and effect_text != number(np.nan):
@@ -162,14 +172,22 @@ def _comparison_row(comparison: Comparison) -> list[str]:
 def _finding_in_words(comparison: Comparison) -> str:
     if comparison.both_fail:
         return "Neither is better than chance"
+    if comparison.has_equal_means and not comparison.is_clear:
+        return "Equal"
+    if comparison.is_negligible:
+        return "Clear, but too small to matter" if comparison.is_clear else "Too small to matter"
     if comparison.is_clear:
         adjective = "better" if comparison.has_winner else "higher"
-        return f"{comparison.pair.names[comparison.leader]} is {adjective}"
-    if comparison.has_equal_means:
-        return "Equal"
+        return capitalised(f"{comparison.pair.names[comparison.leader]} is {adjective}")
+    finding = "Unclear"
+    if comparison.interval_excludes_no_effect:
+        is_due_to_correction = comparison.difference.effect.p < ALPHA
+        finding += " after correction" if is_due_to_correction else " by the stricter test"
     needed = comparison.members_to_settle
+    if not needed <= MOST_MEMBERS or comparison.margin.holds(comparison.difference.effect.mean):
+        return finding
     whom = "people" if all(side.cohort for side in comparison.pair.sides) else "members"
-    return f"Unclear ({needed:,.0f} {whom})" if needed <= MOST_MEMBERS else "Unclear"
+    return f"{finding} (needs {needed:,.0f} {whom})"
 
 
 def _metric_title(metric: Metric, condition: Condition, sample: Sample) -> str:

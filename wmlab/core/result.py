@@ -22,6 +22,8 @@ PROBE_SCORES = ("mse", "accuracy", "loss")
 
 # The column of `members` by which a network of several tasks is tuned, as no task's score speaks for the others.
 MEAN_TASK_LOSS = "mean_task_loss"
+# The column of `members` that says how long a network trained. It also names the unit, and the limit in `train`.
+TRAINING_TIME = "epochs"
 
 Columns = Mapping[str, Any]  # equally long arrays by name; a scalar stands for a constant column
 Record = Mapping[str, Columns]  # one member's rows, by table

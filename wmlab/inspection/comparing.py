@@ -207,7 +207,13 @@ class Similarities:
     def _test(self, a: Condition, b: Condition) -> dict[str, Any]:
         """Return the row that compares a's likeness to itself and to b. With too few members it has no numbers."""
         places_a, places_b = self.counted(a), self.counted(b)
-        row = {"a": a.name, "b": b.name, "members_a": len(places_a), "members_b": len(places_b), "closer_within": False}
+        row = {
+            "a": a.literal_name,
+            "b": b.literal_name,
+            "members_a": len(places_a),
+            "members_b": len(places_b),
+            "closer_within": False,
+        }
         if min(len(places_a), len(places_b)) < relabelling.FEWEST_MEMBERS:
             return row
         places = np.concatenate([places_a, places_b])

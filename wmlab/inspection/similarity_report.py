@@ -21,12 +21,14 @@ _FEWEST_TWINS = 6  # fewer pairs of twins have so few relabellings that no corre
 def similarity_sentences(similarities: Similarities, tests: pd.DataFrame) -> list[str]:
     """Say of each test whether a condition's members resemble each other more than they resemble the other's."""
     title = METHODS[similarities.method].title
-    sentences = [_sentence_on_test(test, title) for test in tests.itertuples()]
+    phrases = {condition.literal_name: condition.phrase for condition in similarities.conditions}
+    worded_tests = tests.assign(a=tests["a"].map(phrases), b=tests["b"].map(phrases))
+    sentences = [_sentence_on_test(test, title) for test in worded_tests.itertuples()]
     for condition in similarities.conditions:
         places = similarities.counted(condition)
-        if condition.name not in set(tests["a"]) and len(places) >= relabelling.FEWEST_MEMBERS:
+        if condition.literal_name not in set(tests["a"]) and len(places) >= relabelling.FEWEST_MEMBERS:
             within = relabelling.mean_within(similarities.matrix[np.ix_(places, places)])
-            sentences.append(f"Among {len(places)} members of {condition.name}, {title} is {with_interval(*within)}.")
+            sentences.append(f"Among {len(places)} members of {condition.phrase}, {title} is {with_interval(*within)}.")
     return sentences
 
 

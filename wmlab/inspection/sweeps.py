@@ -95,7 +95,7 @@ def inspect_sweep(
         for index, measured in enumerate(similarities)
     ]
     figures += [*memory_figures(examined), *report_figures(examined)]
-    summary = _stacked([summarize([condition]).assign(condition=condition.name) for condition in examined])
+    summary = _stacked([summarize([condition]).assign(condition=condition.literal_name) for condition in examined])
     output = folder.path / "inspect"
     output.mkdir(exist_ok=True)
     label_options = [*(["--label", label] if label else []), *(["--kind", kind] if kind else [])]
@@ -205,7 +205,7 @@ def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: l
     tables["members"]["status"] = [OK if selection.have_learned else member.status for member in selection.members]
     description = DESCRIPTION.checked_against(tables)  # a speed of zero has no logarithm
     job = replace(selection.condition.jobs[0], tables=tables, description=description)
-    return Condition(selection.condition.labels, [job])
+    return Condition(selection.condition.labels, [job], selection.condition.names)
 
 
 def _trial_count(member: StoredNetwork) -> int:

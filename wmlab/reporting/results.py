@@ -71,13 +71,18 @@ class Results:
         return list(dict.fromkeys(name for job in self.jobs for name in job.tables))
 
     @cached_property
+    def shown_names(self) -> Names:
+        """The user's names together with the usual ones, such as "subLSTM" for `gating=sub`."""
+        return self.names.for_jobs(self.jobs)
+
+    @cached_property
     def conditions(self) -> list[Condition]:
         """The jobs, pooled by their settings."""
         if self._section_of_workflow and self._section_of_workflow.has_means:
             return self._section_of_workflow.conditions
         if len(self.sections) == 1 and keys_of(self.sections[0].jobs) == self.keys:
             return self.sections[0].conditions  # these are the same, and have found their samples only once
-        return conditions_of(self.jobs, self.names)
+        return conditions_of(self.jobs, self.shown_names)
 
     def table(self, name: str) -> pd.DataFrame:
         """Return one table of raw results, for all jobs. Members that diverged or did not learn are included.
@@ -212,7 +217,7 @@ class Results:
         """
         first, second = self._pick_condition("a", a), self._pick_condition("b", b)
         if identity(replace(first.jobs[0], labels={})) == identity(replace(second.jobs[0], labels={})):
-            raise UserError(f"a and b are the same condition, {first.name}. Pick two that differ.")
+            raise UserError(f"a and b are the same condition, {first.literal_name}. Pick two that differ.")
         return contrasts.contrast(first, second)
 
     def scorecard(self) -> pd.DataFrame:
@@ -278,7 +283,7 @@ class Results:
             raise UserError(f'{side} must be settings by key, such as {{"gating": "sub"}}, not {settings!r}.')
         matching = self.where(settings).conditions
         if len(matching) > 1:
-            names = "; ".join(condition.name for condition in matching[:_MOST_CONDITIONS_NAMED])
+            names = "; ".join(condition.literal_name for condition in matching[:_MOST_CONDITIONS_NAMED])
             raise UserError(
                 f"{side} must pick one condition, but {len(matching)} have {describe(settings)}: {names}. "
                 "Add a setting that tells them apart."

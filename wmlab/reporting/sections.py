@@ -171,7 +171,7 @@ def sections_of(jobs: Iterable[JobResult], names: Names) -> list[Section]:
         ]
 
     groups = grouped(jobs, lambda job: describe(section_labels(job)))
-    return [Section(section_labels(group[0]), without_section_labels(group), names) for group in groups]
+    return [Section(section_labels(group[0]), without_section_labels(group), names.for_jobs(group)) for group in groups]
 
 
 def fit_for_file_name(value: object) -> str:

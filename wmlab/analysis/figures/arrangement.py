@@ -13,8 +13,9 @@ from wmlab.analysis.experience import describe_experience, experience_note
 from wmlab.analysis.figures.canvas import COLOURS, MARKERS, axis_scale, colour, plain
 from wmlab.analysis.samples import Sample
 from wmlab.analysis.summary import criteria_text, keys_first, listed, with_labels
+from wmlab.analysis.words import capitalised
 from wmlab.core.description import Measure
-from wmlab.store.jobs import as_text
+from wmlab.store.jobs import Labels
 
 MOST_PANELS = 12
 MOST_SERIES = 12  # in one panel
@@ -94,8 +95,8 @@ def arrange(conditions: Sequence[Condition], most_panels: int = MOST_PANELS) -> 
     keys = colour_keys(conditions)
     describe = conditions[0].names.describe
 
-    def panel_labels(condition: Condition) -> dict[str, str]:
-        return {key: as_text(value) for key, value in condition.labels.items() if key not in keys}
+    def panel_labels(condition: Condition) -> Labels:
+        return {key: value for key, value in condition.labels.items() if key not in keys}
 
     labelled_series = [(series, panel_labels(series.condition)) for series in coloured(conditions, keys)]
     candidates = list({describe(labels): labels for _, labels in labelled_series}.values())
@@ -111,7 +112,13 @@ def arrange(conditions: Sequence[Condition], most_panels: int = MOST_PANELS) -> 
 
 def values_text(condition: Condition, keys: Sequence[str]) -> str:
     """Write the condition's values of these keys for a tick's label, leaving out the keys that it lacks."""
-    return ", ".join(condition.names.value(key, condition.labels[key]) for key in keys if key in condition.labels)
+    return condition.names.values({key: condition.labels[key] for key in keys if key in condition.labels})
+
+
+def keys_title(condition: Condition, keys: Sequence[str], width: int) -> str:
+    """Write the title of an axis along which these keys vary. A model's name holds its gating."""
+    shown_keys = [key for key in keys if key != "gating" or "model" not in keys]
+    return plain(capitalised(", ".join(map(condition.names.key, shown_keys))), width)
 
 
 def is_numeric(key: str, conditions: Sequence[Condition]) -> bool:
@@ -156,7 +163,7 @@ def _learning_caption(conditions: Sequence[Condition], measures: Sequence[Measur
         sentences.append("In the panel of one task, a member counts as having learned if it learned that task.")
     if diverged := sum(condition.counts["diverged"] for condition in models):
         sentences.append(f"{diverged:,} diverged, and are in no mean.")
-    if wholly_failed := [condition.name for condition in models if not condition.counts["learned"]]:
+    if wholly_failed := [condition.phrase for condition in models if not condition.counts["learned"]]:
         subject = "No member learned every task" if any(model.by_task for model in models) else f"Nothing learned{what}"
         sentences.append(f"{subject} with {listed(wholly_failed)}.")
     if "learned" in among and any(condition.mostly_failed for condition in models):

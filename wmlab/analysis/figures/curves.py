@@ -38,7 +38,6 @@ from wmlab.analysis.figures.stages import (
     shows_stages,
 )
 from wmlab.core.description import Curve, Measure
-from wmlab.store.jobs import describe
 
 _MOST_DOUBLED_PANELS = 4  # where each panel is repeated on a logarithmic axis
 _MOST_SPLIT_PANELS = 2 * MOST_PANELS  # where a column splits the figure
@@ -104,7 +103,9 @@ def _divide_into_panels(declared: Curve, conditions: Sequence[Condition]) -> tup
         for value in sorted(set().union(*values_by_series)):
             with_value = [series for series, values in zip(group, values_by_series, strict=True) if value in values]
             only = {declared.by: value}
-            split_panels.append(_Panel(f"{title} {describe(only)}".strip(), with_value, only))
+            split_panels.append(
+                _Panel(", ".join(filter(None, [title, conditions[0].names.describe(only)])), with_value, only)
+            )
     if len(split_panels) > _MOST_SPLIT_PANELS:
         note += f" Only {_MOST_SPLIT_PANELS} of the {len(split_panels)} panels are drawn."
     return split_panels[:_MOST_SPLIT_PANELS], note

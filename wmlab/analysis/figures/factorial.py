@@ -22,8 +22,9 @@ from wmlab.analysis.figures.canvas import (
     plain,
     wrapped_panels,
 )
-from wmlab.analysis.samples import Sample, is_number
-from wmlab.analysis.summary import estimate_as_columns, number, value_text
+from wmlab.analysis.samples import Sample
+from wmlab.analysis.summary import estimate_as_columns, number
+from wmlab.analysis.words import is_number, value_text
 from wmlab.core.description import Measure
 
 _MOST_MEMBER_LINES = 60

@@ -16,6 +16,7 @@ from wmlab.analysis.figures.arrangement import (
     colour_keys,
     coloured,
     is_numeric,
+    keys_title,
     labelled,
     left_out,
     membership_caption,
@@ -73,7 +74,7 @@ def draw(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
     if trained and (not measures or any(condition.any_failed for condition in trained)):
         measures.insert(1, LEARNED)
     figure, all_axes = _make_panels(len(measures), layout)
-    x_title = plain(", ".join(map(conditions[0].names.key, layout.x_keys)), 40)
+    x_title = keys_title(conditions[0], layout.x_keys, 40)
     pieces = []
     for axes, measure in zip(all_axes, measures, strict=True):
         pieces += _draw_panel(axes, measure, layout)

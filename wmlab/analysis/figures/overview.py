@@ -13,6 +13,7 @@ from wmlab.analysis.figures.arrangement import (
     MOST_SERIES,
     axis_title,
     is_numeric,
+    keys_title,
     labelled,
     membership_caption,
     values_text,
@@ -60,9 +61,8 @@ def _draw_measure(name: str, measure: Measure, conditions: list[Condition], keys
     figure, grid = panels(1, 1, width, height)
     axes = grid[0, 0]
     _draw_map(axes, means, mostly_failed, measure, axis_title(measure, conditions))
-    names = conditions[0].names
-    axes.set_xlabel(plain(", ".join(map(names.key, column_keys)), 50))
-    axes.set_ylabel(plain(", ".join(map(names.key, row_keys)), 50))
+    axes.set_xlabel(keys_title(conditions[0], column_keys, 50))
+    axes.set_ylabel(keys_title(conditions[0], row_keys, 50))
 
     caption = "Each cell is one condition's mean."
     caption += " Brighter is lower." if measure.better == "lower" else " Brighter is higher."

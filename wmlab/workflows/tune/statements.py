@@ -7,6 +7,7 @@ import pandas as pd
 
 from wmlab.analysis.conditions import Condition, keys_of
 from wmlab.analysis.summary import keys_first, labels_as_columns, listed
+from wmlab.analysis.words import counted
 from wmlab.workflows.tune.records import SearchNotes, searches_of
 
 _NUMBERS = ["score", "low", "high", "members", "learned", "diverged"]
@@ -42,38 +43,47 @@ def about_searches(conditions: Sequence[Condition]) -> Iterator[str]:
     if not _are_equal(searches):
         budgets = "; ".join(_budget(condition, search) for condition, search in searches[:_MOST_BUDGETS])
         yield f"The searches were not equal, so this is no fair comparison: {budgets}."
-    if untuned := [condition.name for condition in conditions if not condition.tuned]:
+    if untuned := [condition.phrase for condition in conditions if not condition.tuned]:
         yield f"Nothing was tuned for {listed(untuned)}."
     if edges := list(_edges(searches, is_named)):
-        yield f"At the edge of its range, so that a better value may lie outside it: {listed(edges)}."
+        yield f"A better value may lie outside the range that was searched, as {listed(edges)}."
     if unexplored := list(_unexplored_sides(searches, is_named)):
-        yield f"More trials may find a better value, as none lay {listed(unexplored)}."
+        yield f"More trials may find a better value, as no trial lay {listed(unexplored)}."
     yield from _about_failures(searches, is_named)
     if exhausted := [condition for condition, search in searches if len(search.trials) < search.budget[0]]:
         yield f"The search{_whose(exhausted, is_named)} ended early, as it had tried every valid setting."
 
 
 def _whose(conditions: Sequence[Condition], is_named: bool) -> str:
-    return f" for {listed(condition.name for condition in conditions)}" if is_named else ""
+    return f" for {listed(condition.phrase for condition in conditions)}" if is_named else ""
 
 
 def _about_the_winners(searches: Searches, is_named: bool) -> str:
+    """Say how many settings were tried, which were chosen, and on which members the results were then measured."""
     sizes = {len(search.trials) for _, search in searches}
-    budget = f" of {min(sizes)} trials{' for each' if len(searches) > 1 else ''}" if len(sizes) == 1 else ""
-    winners = [condition.names.describe(condition.tuned) + _whose([condition], is_named) for condition, _ in searches]
+    tried = counted(min(sizes), "setting") if len(sizes) == 1 else f"{min(sizes)} to {max(sizes)} settings"
+    if len(searches) > 1:
+        tried += " for each condition"
+    winners = [condition.names.phrase(condition.tuned) + _whose([condition], is_named) for condition, _ in searches]
     if any(condition.jobs[0].origin for condition, _ in searches):
-        freshness = "The results are of another seed, but trials and results start from the same trained networks."
+        freshness = "The results are from another seed, but trials and results start from the same trained networks."
     else:
-        freshness = "The results are of fresh members only."
-    return f"A search{budget}, scored on validation data, chose {listed(winners)}. {freshness}"
+        freshness = "The results are from fresh members, which took no part in the search."
+    return f"A search tried {tried} on validation data, and chose {listed(winners)}. {freshness}"
 
 
 def _about_failures(searches: Searches, is_named: bool) -> Iterator[str]:
     trials = [trial for _, search in searches for trial in search.trials]
     if failed := [trial for trial in trials if trial.failure]:
-        yield f"{len(failed)} of the trials failed, and count as the worst. The first: {failed[0].failure}"
+        yield (
+            f"In the search, {len(failed)} of the trials failed, and count as the worst. "
+            f"The first failed with this error: {failed[0].failure}"
+        )
     if partly_failed := [trial for trial in trials if trial.without_score and not trial.failure]:
-        yield f"In {len(partly_failed)} of the trials some members gave no score. Those rank below all with fewer such."
+        yield (
+            f"In {len(partly_failed)} of the trials some members gave no score. "
+            "Such a trial ranks below every trial in which fewer members failed."
+        )
     if fruitless := [condition for condition, search in searches if not any(trial.learned for trial in search.trials)]:
         yield (
             f"Nothing learned in any trial{_whose(fruitless, is_named)}, so the winner means little. "
@@ -90,7 +100,7 @@ def _are_equal(searches: Searches) -> bool:
 def _budget(condition: Condition, search: SearchNotes) -> str:
     trials, members = search.budget
     ranges = listed(f"{key} from {span.low:g} to {span.high:g}" for key, span in search.intervals.items())
-    return f"{condition.name} had {trials} trials of {members} members, over {ranges}"
+    return f"{condition.phrase} had {trials} trials of {members} members, over {ranges}"
 
 
 def _edges(searches: Searches, is_named: bool) -> Iterator[str]:
@@ -99,7 +109,7 @@ def _edges(searches: Searches, is_named: bool) -> Iterator[str]:
         for key, interval in search.intervals.items():
             if end := interval.edge(condition.tuned[key]):
                 span = f"the {end} end of {interval.low:g} to {interval.high:g}"
-                yield f"{condition.names.key(key)}{_whose([condition], is_named)} ({span})"
+                yield f"the best {condition.names.key(key)}{_whose([condition], is_named)} is at {span}"
 
 
 def _unexplored_sides(searches: Searches, is_named: bool) -> Iterator[str]:
@@ -110,4 +120,4 @@ def _unexplored_sides(searches: Searches, is_named: bool) -> Iterator[str]:
             tried = [trial.values[key] for trial in search.trials]
             if not interval.edge(winner) and winner in (min(tried), max(tried)):
                 side = "above" if winner == max(tried) else "below"
-                yield f"{side} {condition.names.key(key)}={winner:g}{_whose([condition], is_named)}"
+                yield f"{side} {condition.names.levels(key, [winner])}{_whose([condition], is_named)}"

@@ -1,0 +1,154 @@
+"""The paragraph that opens the answer, and the usual names in it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from helpers import ROOT, SPREAD, job
+
+import wmlab
+from wmlab.analysis.names import Names
+from wmlab.analysis.words import capitalised
+from wmlab.reporting.results import Results
+from wmlab.store.usual_names import usual_names
+
+WIDE = np.exp(np.linspace(-1, 1, 8))
+CELL = {"_target_": "wmlab.models.networks.cells.GatedCell", "forget": "gated"}
+CELLS = {
+    "sub": CELL | {"input": "subtract", "output": "subtract", "squash": "sigmoid"},
+    "mult": CELL | {"input": "multiply", "output": "multiply", "squash": "tanh"},
+}
+
+
+def network(gating, errors=SPREAD, epochs=200, probed=None, **changes_to_cell):
+    """Make up the result of a built-in gating, with chance at 10. `probed` holds a factor on the errors by level."""
+    result = job(errors, chance=10.0, gating=gating)
+    probe = result.tables["probe"]
+    levels = [probe.assign(level=level, mse=errors * factor) for level, factor in (probed or {5: 1}).items()]
+    tables = {"members": result.tables["members"].assign(epochs=epochs), "probe": pd.concat(levels)}
+    config = result.config | {
+        "model": {"_target_": "wmlab.models.networks.model.RecurrentModel"},
+        "gating": CELLS[gating] | changes_to_cell,
+        "train": {"epochs": 200, "stop_below": 0.003},
+    }
+    return replace(result, choices=result.choices | {"model": "rnn", "gating": gating}, config=config, tables=tables)
+
+
+def paragraph(*jobs):
+    return Results(list(jobs)).answer().splitlines()[0]
+
+
+def test_the_paragraph_has_the_design_the_pattern_over_the_probes_and_the_training_time():
+    sub = network("sub", epochs=68 * SPREAD, probed={2: 1.01, 9: 2, 19: 4, 49: 40, 99: 50})
+    mult = network("mult", SPREAD * 1.02, epochs=20 * SPREAD, probed={2: 1.02, 9: 1.03, 19: 1.04, 49: 9.8, 99: 30})
+    assert paragraph(sub, mult).split(". ") == [
+        "The subLSTM and the LSTM were compared on the task t, using 8 networks each",
+        "The training trials had 1 distractor",
+        "As trained, any gap between the two was too small to matter: the mean test MSE was 1 for the subLSTM and 1.02 "
+        "for the LSTM, where chance is 10 (a factor of 1.02, 95% interval 0.946 to 1.1, corrected p = 1)",
+        "The LSTM did better than the subLSTM at 9 and 19 distractors",
+        "The widest clear gap was at 19 distractors: the mean test MSE was 1.06 for the LSTM and 4 for the subLSTM, "
+        "where chance is 10 (a factor of 3.77, 95% interval 3.5 to 4.06, corrected p < 0.0001)",
+        "Any gap was too small to matter at 2 distractors",
+        "Neither was clearly better than chance at 49 and 99 distractors",
+        "The subLSTM was worse than chance at all of these levels",
+        "The LSTM was worse than chance at 99 distractors",
+        "Training was set to stop once a network's validation loss fell below 0.003",
+        "The subLSTM trained for 3.4 times as many epochs as the LSTM (a mean of 68.1 against 20, p < 0.0001)",
+        "All 16 networks learned the task.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("epochs", "remark"),
+    [
+        ((200, 200), None),
+        ((22 * SPREAD, 20 * SPREAD), None),
+        ((30 * WIDE, 20 * WIDE), None),
+        ((np.minimum(200 * SPREAD, 200), 20 * SPREAD), "That includes 4 networks that trained up to the limit"),
+    ],
+)
+def test_training_time_is_compared_only_where_it_clearly_differs(epochs, remark):
+    text = paragraph(network("sub", epochs=epochs[0]), network("mult", epochs=epochs[1]))
+    assert remark in text if remark else "times as many" not in text
+
+
+@pytest.mark.parametrize(
+    ("ratio", "spread", "words", "asks_for_members"),
+    [
+        (1.04, SPREAD, "any gap between the two was too small to matter", False),
+        (1.12, SPREAD, "clear, but too small to matter", False),
+        (1.2, SPREAD, "did better than", False),
+        (1.04, WIDE, "its interval leaves room for a larger one", False),
+        (1.3, WIDE, "did not clearly differ", True),
+    ],
+)
+def test_a_gap_is_too_small_to_matter_only_if_its_whole_interval_is(ratio, spread, words, asks_for_members):
+    results = Results([job(ratio * spread, gating="a"), job(spread, gating="b")])
+    assert words in results.answer()
+    assert ("members in each" in results.answer()) == ("(needs" in results.latex("contrasts")) == asks_for_members
+    is_negligible = spread is SPREAD and ratio < 1.2
+    assert results.contrasts()["negligible"][0] == ("within a factor of 1.25" in results.answer()) == is_negligible
+
+
+def test_equal_survivors_do_not_make_a_gap_too_small_to_matter():
+    results = Results([job(1.01 * SPREAD, failed=2, status="diverged", gating="a"), job(SPREAD, gating="b")])
+    assert "too small" not in results.answer()
+
+
+@pytest.mark.parametrize(("ratio", "is_explained"), [(2.2, True), (1.5, False)])
+def test_an_unclear_gap_whose_interval_excludes_no_effect_is_explained(ratio, is_explained):
+    results = Results([job(ratio * WIDE, gating="a"), job(WIDE, gating="b")])
+    assert "did not clearly differ" in results.answer()
+    assert ("not clear after correction for 2 comparisons" in results.answer()) == is_explained
+    assert ("Unclear after correction" in results.latex("contrasts")) == is_explained
+
+
+def test_usual_names_are_for_readers_and_the_settings_stay_in_the_data():
+    results = Results([network("sub", 4 * SPREAD), network("mult")])
+    assert "Measure & subLSTM & LSTM & Chance" in results.latex()
+    assert "the subLSTM is gating=sub and the LSTM is gating=mult" in results.answer()
+    assert results.contrasts()[["a", "b", "better"]].iloc[0].tolist() == ["sub", "mult", "mult"]
+    assert results.where(gating="sub").summary()["gating"][0] == "sub"
+    assert results.renamed({"gating=mult": "B"}).answer().startswith("The subLSTM and B were compared")
+    assert results.renamed({"gating=sub": "LSTM"}).answer().startswith("LSTM and gating=mult were compared")
+
+
+@pytest.mark.parametrize(
+    ("changes", "name"),
+    [({"init": "hidden"}, "subLSTM"), ({"squash": "tanh"}, "gating=sub"), ({"_target_": "mine.Cell"}, "gating=sub")],
+)
+def test_a_name_is_given_only_to_what_it_stands_for(changes, name):
+    conditions = Results([network("sub", **changes), network("mult")]).conditions
+    assert [condition.name for condition in conditions] == [name, "LSTM"]
+
+
+def test_a_network_is_called_by_its_gating():
+    jobs = [network("sub"), network("mult")]
+    both, alone = Names().for_jobs(jobs), Names().for_jobs(jobs[:1])
+    labels = {"model": "rnn", "gating": "sub", "model.hidden": 8, "train.lr": 0.1, "model.mine": 1}
+    assert both.describe(labels) == "subLSTM, 8 hidden units, learning rate 0.1, model.mine=1"
+    assert both.phrase(labels) == "the subLSTM with 8 hidden units, learning rate 0.1 and model.mine=1"
+    assert both.literal.describe(labels) == "model=rnn gating=sub model.hidden=8 train.lr=0.1 model.mine=1"
+    assert (both.value("model", "rnn"), alone.value("model", "rnn")) == ("recurrent network", "subLSTM")
+
+
+def test_every_built_in_model_has_a_name_that_its_file_makes_true():
+    for group in ("gating", "model"):
+        for path in (ROOT / "conf" / group).glob("*.yaml"):
+            content = yaml.safe_load(path.read_bytes())
+            node, usual = content.get(group, content), usual_names()[f"{group}={path.stem}"]
+            assert node["_target_"] == usual.target
+            assert all(node.get(key, value) == value for key, value in usual.settings.items()), path
+
+
+def test_folders_of_the_first_format_get_the_usual_names():
+    answer = wmlab.load(ROOT / "tests/released/format_1/recall").answer()
+    assert answer.startswith("The subLSTM and the LSTM were compared on the recall task, using 3 networks each.")
+
+
+def test_only_a_plain_word_is_capitalised():
+    texts = ["the LSTM", "subLSTM won", "n-task learning", "gating=sub won", "belief-based learning"]
+    assert list(map(capitalised, texts)) == ["The LSTM", *texts[1:4], "Belief-based learning"]

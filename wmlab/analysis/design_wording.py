@@ -1,0 +1,136 @@
+"""What a sweep compared, on which task and with how many members, and at which levels they were trained."""
+
+from collections.abc import Iterator, Sequence
+
+from wmlab.analysis.conditions import Condition, keys_of
+from wmlab.analysis.names import MODEL_KEYS
+from wmlab.analysis.pairing import population_of
+from wmlab.analysis.pairs import free_keys
+from wmlab.analysis.phrases import as_sentence, member_noun
+from wmlab.analysis.words import counted, is_number, listed, value_text
+from wmlab.store.identity import grouped
+
+_MOST_NAMED = 4  # more conditions than this, or more values of one key, are counted
+_MOST_KEYS = 4
+
+
+def describe_design(conditions: Sequence[Condition]) -> Iterator[str]:
+    """Yield the sentences that open an answer."""
+    task = conditions[0].names.task(conditions[0].jobs[0])
+    if all(condition.cohort for condition in conditions):
+        yield _describe_people(conditions, task)
+    else:
+        yield from _describe_models(conditions, task)
+    if levels := _trained_levels(conditions):
+        yield f"The training trials had {levels}."
+
+
+def _describe_models(conditions: Sequence[Condition], task: str) -> Iterator[str]:
+    """Name the conditions if they are few, and otherwise the keys that they differ in."""
+    model = _shared_model(conditions)
+    verb = "trained" if conditions[0].was_trained else "tested"
+    sample = _sample(conditions)
+    if len(conditions) == 1:
+        yield as_sentence(model or "The model", f"was {verb} on {task}, using {sample}")
+    elif len(conditions) > _MOST_NAMED or not _differ_in_one_way(conditions):
+        subject = f"{len(conditions):,} conditions of {model}" if model else f"{len(conditions):,} conditions"
+        yield f"On {task}, {subject} were compared, using {sample}."
+        yield f"They differed in {_factors_text(conditions)}."
+    elif model:
+        settings = listed(f"with {condition.phrase}" for condition in conditions)
+        yield as_sentence(f"{model} was {verb} on {task} {settings}, using {sample}")
+    else:
+        yield as_sentence(
+            listed(condition.phrase for condition in conditions), f"were compared on {task}, using {sample}"
+        )
+
+
+def describe_settings_of_names(conditions: Sequence[Condition]) -> Iterator[str]:
+    """Say which setting each model's usual name stands for, as the stored tables hold the settings."""
+    names = conditions[0].names
+    meanings: dict[str, str] = {}
+    for condition in conditions:
+        labels = {key: value for key, value in condition.labels.items() if key in MODEL_KEYS}
+        if not condition.are_people and names.describe(labels) != names.literal.describe(labels):
+            meanings[names.phrase(labels)] = " ".join(f"{key}={value}" for key, value in labels.items())
+    if meanings:
+        pairs = listed((f"{name} is {setting}" for name, setting in meanings.items()), most=len(meanings))
+        yield f"In commands and CSV files, {pairs}."
+
+
+def _describe_people(conditions: Sequence[Condition], task: str) -> str:
+    """Say how many people did the task, and in which groups and conditions."""
+    populations = grouped(conditions, population_of)
+    count = sum(len({person for condition in group for person in condition.members["id"]}) for group in populations)
+    opening = f"The data are from {counted(count, 'person', 'people')} on {task}"
+    if len(conditions) == 1:
+        return f"{opening}."
+    return f"{opening}, and are compared by {_factors_text(conditions)}."
+
+
+def _differ_in_one_way(conditions: Sequence[Condition]) -> bool:
+    """Say whether the conditions are the values of one key, or are different models."""
+    keys = free_keys(conditions)
+    return len(keys) <= 1 or set(keys) <= set(MODEL_KEYS)
+
+
+def _shared_model(conditions: Sequence[Condition]) -> str:
+    """Name the model, unless the conditions' own names do."""
+    if len(conditions) > 1 and set(MODEL_KEYS) & set(keys_of(conditions)):
+        return ""
+    names = conditions[0].names
+    model = names.phrase(names.model_labels(conditions[0].jobs[0]))
+    return f"the model {model.removeprefix('model=')}" if model.startswith(("model=", "gating=")) else model
+
+
+def _sample(conditions: Sequence[Condition]) -> str:
+    """Say how many members each condition has, as in "10 networks each"."""
+    models = [condition for condition in conditions if not condition.cohort]
+    sizes = sorted({condition.counts["members"] for condition in models})
+    text = counted(sizes[-1], member_noun(models))
+    if len(sizes) > 1:
+        text = f"{sizes[0]:,} to {text}"
+    if len(models) == len(conditions):
+        return text if len(conditions) == 1 else f"{text} each"
+    people = max(condition.counts["members"] for condition in conditions if condition.cohort)
+    return f"{counted(people, 'person', 'people')}, and {text} for each model"
+
+
+def _factors_text(conditions: Sequence[Condition]) -> str:
+    """List the swept keys with their values, as in "gating (A and B) and rank (8 values from 1 to 20)"."""
+    names = conditions[0].names
+    factors = []
+    for key in free_keys(conditions):
+        values = list(dict.fromkeys(condition.labels[key] for condition in conditions if key in condition.labels))
+        if len(values) > _MOST_NAMED and all(map(is_number, values)):
+            values_text = f"{len(values)} values from {value_text(min(values))} to {value_text(max(values))}"
+        else:
+            values_text = listed(names.value(key, value) for value in values)
+        factors.append(f"{names.key(key)} ({values_text})")
+    return listed(factors, _MOST_KEYS)
+
+
+def _trained_levels(conditions: Sequence[Condition]) -> str:
+    """List the level or range of each probed field at which all conditions were trained, as in "9 items"."""
+    trained = [condition for condition in conditions if condition.was_trained and not condition.by_task]
+    ranges_by_condition = [_trained_ranges(condition) for condition in trained if condition.has("probe", "trained")]
+    if not ranges_by_condition:
+        return ""
+    names = conditions[0].names
+    texts = []
+    for probe, (lowest, highest) in ranges_by_condition[0].items():
+        if all(ranges.get(probe) == (lowest, highest) for ranges in ranges_by_condition):
+            texts.append(names.span(probe, lowest, highest) if lowest < highest else names.levels(probe, [highest]))
+    counts_first = sorted(texts, key=lambda text: not text[0].isdigit())  # "size 1 and 2 items" would be misread
+    return listed(counts_first)
+
+
+def _trained_ranges(condition: Condition) -> dict[str, tuple[float, float]]:
+    """Return the lowest and highest trained level of each probe, but for lesions and noise that training lacked."""
+    rows = condition.table("probe").dropna(subset="trained").drop_duplicates("probe").reset_index(drop=True)
+    lowest_levels = rows.get("trained_from", rows["trained"]).fillna(rows["trained"])
+    return {
+        probe: (lowest, highest)
+        for probe, lowest, highest in zip(rows["probe"], lowest_levels, rows["trained"], strict=True)
+        if highest or condition.jobs[0].configured(f"task.{probe}") is not None
+    }

@@ -1,0 +1,45 @@
+"""The fixed margins within which a difference between two models is too small to matter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wmlab.analysis.samples import Sample
+
+# Losses span decades, so they get the limits of 0.8 to 1.25 that are usual for the equivalence of geometric means.
+RATIO_MARGIN = 1.25
+SHARE_MARGIN = 0.01  # one percentage point
+COUNT_MARGIN = 0.05  # of the larger mean
+
+
+class Margin(NamedTuple):
+    """The lowest and highest effect that would not matter, and the words for that range."""
+
+    low: float
+    high: float
+    words: str
+
+    def holds(self, *effects: float) -> bool:
+        """Say whether all of these effects lie within the margin. An unknown effect does not."""
+        return all(self.low < effect < self.high for effect in effects)
+
+
+NO_MARGIN = Margin(np.nan, np.nan, "")
+
+
+def margin_between(first: Sample, second: Sample) -> Margin:
+    """Return the margin for the difference of two samples' means, or for their ratio on the log scale.
+
+    There is none on a linear scale, whose unit is unknown, nor where a mean leaves out members that failed.
+    """
+    if first.left_out or second.left_out:
+        return NO_MARGIN
+    scale = first.measure.scale
+    if scale == "log":
+        return Margin(1 / RATIO_MARGIN, RATIO_MARGIN, f"a factor of {RATIO_MARGIN}")
+    if scale == "share":
+        return Margin(-SHARE_MARGIN, SHARE_MARGIN, f"{SHARE_MARGIN} of zero")
+    if scale == "count":
+        width = COUNT_MARGIN * max(first.mean, second.mean)
+        return Margin(-width, width, f"{COUNT_MARGIN:.0%} of the larger mean")
+    return NO_MARGIN
