@@ -76,7 +76,7 @@ wmlab.models.networks.reward.model.ActorCritic:
   sentences:
     - says: The model was a gated recurrent network that was given its last action and reward as inputs
       with: [*hidden, *layers, *rank, *noise, *activity_cost, *forget_bias, *chrono, *parameters]
-    - says: It learned from reward by advantage actor-critic
+    - says: The network learned from reward by advantage actor-critic
       with:
         - >-
           {% if discount is not none %} a discount factor of {{ discount }} {% else %} a discount factor of

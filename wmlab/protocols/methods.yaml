@@ -59,7 +59,7 @@ wmlab.protocols.rounds.Rounds:
     - says: >-
         {% if rounds %} Each member played until it had finished {{ rounds | count("round") }} or used
         {{ max_trials or 1000 * rounds }} trials {% else %} Each member played {{ max_trials | count("trial") }} {% endif %}
-    - says: '{% if rounds %}That took {{ members.trials | spread("trial") }}{% endif %}'
+    - says: '{% if rounds %}The members played {{ members.trials | spread("trial") }}{% endif %}'
   silent: [record_trials]
 
 wmlab.protocols.episodes.Episodes:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from wmlab.analysis.conditions import Condition
 from wmlab.reporting.methods import inference, sample
 from wmlab.reporting.methods.software import describe_software
-from wmlab.reporting.methods.statements import Clause, Statement, merged, series
+from wmlab.reporting.methods.statements import Clause, Statement, counted, merged
 from wmlab.reporting.methods.wording import describe_part
 from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import workflows_of
@@ -25,10 +25,11 @@ def methods_text(results: "Results") -> str:
         return ""
     are_fits = not any(job.cohort is None or job.choices["model"] == PEOPLE for job in results.jobs)
     sections = results.shown_sections if are_fits else results.sections
-    by_section = [list(dict.fromkeys(_about_section(section))) for section in sections]
+    has_means = sections is results.shown_sections
+    by_section = [list(dict.fromkeys(_about_section(section, has_means))) for section in sections]
     closing = [*_about_analysis(results), *describe_software(results.jobs)]
     if results.unfinished:
-        closing.insert(0, f"Jobs that had not finished are left out ({series(results.unfinished)}).")
+        closing.insert(0, f"The results leave out {counted(len(results.unfinished), 'job')} that had not finished.")
     if len(sections) == 1:
         return " ".join([*by_section[0], *closing])
     shared = [sentence for sentence in by_section[0] if all(sentence in others for others in by_section)]
@@ -45,8 +46,11 @@ def sentences_on(describe: Describer, described: Sequence[Condition], conditions
     return merged(statements, conditions)
 
 
-def _about_section(section: Section) -> Iterator[str]:
-    """Describe the people and the models of one task or experiment. Fits to people are left to their workflow."""
+def _about_section(section: Section, has_means: bool) -> Iterator[str]:
+    """Describe the people and the models of one task or experiment. Fits to people are left to their workflow.
+
+    `has_means` is false if a workflow shows something in place of the usual means, with its own rules of exclusion.
+    """
     conditions = section.conditions
     people = [condition for condition in conditions if condition.are_people]
     models = [condition for condition in conditions if not condition.cohort]
@@ -64,10 +68,12 @@ def _about_section(section: Section) -> Iterator[str]:
     ]
     for describe in describers:
         yield from sentences_on(describe, models, conditions)
-    yield from sentences_on(sample.describe_measures, [*people, *models], conditions)
+    if has_means:
+        yield from sentences_on(sample.describe_measures, [*people, *models], conditions)
     yield from sentences_on(sample.describe_criterion, models, conditions)
     yield from sample.describe_outcomes(models)
-    yield from sample.describe_exclusions(models)
+    if has_means:
+        yield from sample.describe_exclusions(models)
     for workflow in workflows_of(section.jobs):
         yield from workflow.methods(section)
 

@@ -17,8 +17,6 @@ from wmlab.reporting.methods.statements import (
 )
 from wmlab.store.identity import grouped
 
-_COUNTS_OF_TRIALS = "Trials by "  # starts the notes on people's files that are too detailed for a paper
-
 
 def describe_design(conditions: Sequence[Condition]) -> Iterator[str]:
     """Name what tells the conditions apart."""
@@ -55,7 +53,7 @@ def describe_probes(condition: Condition) -> list[Statement]:
         label = condition.description.axis_label(str(probe))
         details[probe] = Clause(f"{label[:1].lower()}{label[1:]} at {series(map(value_text, levels))}")
     statements = [
-        Statement("probes", Clause("The same members were then probed by changing one setting at a time"), details)
+        Statement("probes", Clause("The members were also probed by changing one setting at a time"), details)
     ]
     for name, levels in job.config.get("protocol", {}).get("train_on", {}).items():
         task = job.config["task"]
@@ -157,7 +155,7 @@ def describe_participants(conditions: Sequence[Condition]) -> Iterator[str]:
         for factor in cohorts[0][0].condition if cohorts else ():
             levels = dict.fromkeys(first.names.value(factor, cohort.condition[factor]) for cohort, _ in cohorts)
             yield f"The factor {first.names.key(factor)} ({series(levels)}) varied within participants."
-        yield from (note for note in first.description.notes if not note.startswith(_COUNTS_OF_TRIALS))
+        yield from first.description.notes
 
 
 def people_text(ids_by_group: dict[str, set[str]], noun: str = "participant") -> str:
@@ -170,5 +168,5 @@ def people_text(ids_by_group: dict[str, set[str]], noun: str = "participant") ->
 
 def _outcome_text(condition: Condition) -> str:
     counts = condition.counts
-    text = f"{counts['learned']:,} learned"
+    text = f"{counts['learned']:,} learned" if counts["learned"] else "none learned"
     return text + (f" and {counts['diverged']:,} diverged" if counts["diverged"] else "")

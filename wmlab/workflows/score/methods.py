@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from wmlab.analysis.conditions import Condition
 from wmlab.reporting.methods.paragraph import sentences_on
 from wmlab.reporting.methods.statements import Clause, Statement, value_text
+from wmlab.workflows.score.entries import LEAST_SHARE_LEARNED
 from wmlab.workflows.score.notes import is_on_this_card, notes_of
 
 
@@ -25,6 +26,11 @@ def _describe_entry(condition: Condition) -> list[Statement]:
         texts.append(f"The noise was not fitted to people's error ({notes.noise_note})")
     if sizes := sorted({int(figure["n"]) for figure in notes.people if figure.get("n")}):
         texts.append(f"The figures for people came from {value_text(sizes)} participants")
+    if condition.was_trained and condition.any_failed:
+        texts.append(
+            f"The effects were measured on the members that learned if at least {LEAST_SHARE_LEARNED:.0%} did, "
+            "and otherwise on all that did not diverge"
+        )
     if notes.is_quick:
         texts.append("This was a quick run, with fewer members and fewer levels of noise than a full one")
     return [Statement(text, Clause(text)) for text in texts]
