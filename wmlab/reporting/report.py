@@ -8,6 +8,7 @@ import pandas as pd
 
 from wmlab.analysis.conditions import keys_of
 from wmlab.analysis.summary import listed
+from wmlab.analysis.words import capitalised
 from wmlab.reporting.page import FIGURES, Page, PageSection, files_of_report, save_figures, write_report
 from wmlab.reporting.results import Results
 from wmlab.reporting.sections import Section
@@ -97,18 +98,18 @@ def _title(results: Results) -> str:
     """Make a title such as `TASK: KEY (A and B)`."""
     if not results.jobs:
         return "No job has finished"
-    task_names = dict.fromkeys(results.names.value("task", job.choices["task"]) for job in results.jobs)
-    model = " ".join(results.jobs[0].choices.get(group, "") for group in ("model", "gating")).strip()
-    subject = _factors_text(results) or model
+    names = results.shown_names
+    task_names = dict.fromkeys(names.value("task", job.choices["task"]) for job in results.jobs)
+    subject = _factors_text(results) or names.values(names.model_labels(results.jobs[0]))
     if any(condition.tuned for condition in results.conditions):
         subject += ", tuned"
-    parts = [names_of(results.jobs), listed(task_names, _MOST_TASKS), subject]
+    parts = [names_of(results.jobs), capitalised(listed(task_names, _MOST_TASKS)), subject]
     return ": ".join(filter(None, parts))
 
 
 def _factors_text(results: Results) -> str:
     """Write the first swept keys other than the task, as in `KEY (A and B) × KEY (C and D)`."""
-    names, conditions = results.names, results.conditions
+    names, conditions = results.shown_names, results.conditions
     hidden = ("task", "model") if all(condition.are_people for condition in conditions) else ("task",)
     keys = [key for key in keys_of(conditions) if key not in hidden]
     factors = []

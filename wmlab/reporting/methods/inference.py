@@ -50,6 +50,8 @@ def describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:
             f"Tests were two-sided at α = {ALPHA}, and p values (but not intervals) were corrected by Holm's method, "
             f"within each family of tests about one factor ({size} tests)."
         )
+    if margins := dict.fromkeys(comparison.margin.words for comparison in tested if comparison.is_negligible):
+        yield f"A difference counted as too small to matter if its whole interval lay within {series(margins, 'or')}."
     if withheld := len(comparisons) - len(tested):
         yield f"Of {len(comparisons):,} comparisons, {withheld:,} could not be tested (contrasts.csv says why)."
 

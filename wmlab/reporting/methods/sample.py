@@ -131,7 +131,11 @@ def describe_exclusions(conditions: Sequence[Condition]) -> Iterator[str]:
         for metric, sample in condition.samples.items():
             has_overflows |= sample.diverged > condition.counts["diverged"]
             if sample.left_out > sample.diverged and sample.includes in left_out_of:
-                name = f"“{sample.label}” by {series(metric.factors)}" if metric.cell else f"“{sample.label}”"
+                name = (
+                    f"“{sample.label}” by {series(map(condition.names.key, metric.factors))}"
+                    if metric.cell
+                    else f"“{sample.label}”"
+                )
                 left_out_of[sample.includes]["the probes" if sample.measure.table == "probe" else name] = None
     for includes, verb in (("learned", "learn"), ("finished", "finish their run")):
         if measures := left_out_of[includes]:
@@ -149,9 +153,8 @@ def describe_participants(conditions: Sequence[Condition]) -> Iterator[str]:
         cohorts = [(condition.cohort, condition) for condition in read_together if condition.cohort]
         ids_by_group: dict[str, set[str]] = {}
         for cohort, condition in cohorts:
-            ids_by_group.setdefault(first.names.describe(cohort.group), set()).update(condition.members["id"])
-        task = first.names.value("task", first.jobs[0].choices["task"]).replace("_", " ")
-        yield f"The data were the trials of {people_text(ids_by_group)} in the task {task}."
+            ids_by_group.setdefault(first.names.phrase(cohort.group), set()).update(condition.members["id"])
+        yield f"The data were the trials of {people_text(ids_by_group)} in {first.names.task(first.jobs[0])}."
         for factor in cohorts[0][0].condition if cohorts else ():
             levels = dict.fromkeys(first.names.value(factor, cohort.condition[factor]) for cohort, _ in cohorts)
             yield f"The factor {first.names.key(factor)} ({series(levels)}) varied within participants."

@@ -129,7 +129,7 @@ def _merged_clause(said: Said, conditions: Sequence[Condition]) -> str:
     keys = _deciding_keys(sides, conditions, preferred=stated_keys)
     names = [_name_by(side, keys) for side in sides]
     is_named_by_itself = is_always_said and (
-        stated_keys.issuperset(keys) or all(name in text for name, text in zip(names, alternatives, strict=True))
+        stated_keys.issuperset(keys) or all(name in text for name, text in zip(names, texts, strict=True))
     )
     if len(texts) > MOST_ALTERNATIVES:
         middle = _range_of(alternatives)
@@ -188,7 +188,7 @@ def _deciding_keys(
 
 def _name_by(side: Sequence[Condition], keys: Sequence[str]) -> str:
     """Name some conditions by their values of these keys."""
-    names = dict.fromkeys(condition.names.describe(_labels(condition, keys)) or condition.name for condition in side)
+    names = dict.fromkeys(condition.names.phrase(_labels(condition, keys)) or condition.name for condition in side)
     return series(names) if len(names) <= MOST_ALTERNATIVES else f"{len(side)} of the conditions"
 
 

@@ -13,8 +13,8 @@ from wmlab.workflows.fit.fitted import FittedModels, protocol_of
 def describe_fits(fitted: FittedModels) -> Iterator[str]:
     """Say whose trials were fitted, by which models, and who was left out."""
     ids_by_group = {str(group): set(ids) for group, ids in fitted.fits.groupby("group", sort=False)["id"]}
-    task = protocol_of(fitted.all_jobs[0]).task.replace("_", " ")
-    yield f"The data were the trials of {people_text(ids_by_group)} in the task {task}."
+    task = fitted.names.for_jobs(fitted.all_jobs).task(fitted.all_jobs[0])
+    yield f"The data were the trials of {people_text(ids_by_group)} in {task}."
     yield from describe_candidates(fitted)
     if without_any_fit := [model for model in fitted.jobs_by_model if model not in fitted.models]:
         yield f"No participant could be fitted by {series(without_any_fit, 'or')}."
