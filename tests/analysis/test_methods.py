@@ -114,7 +114,7 @@ def test_what_is_shared_is_said_once_and_what_differs_is_named():
     text = text_of(*jobs)
     assert text.count("The task was") == text.count("Adam") == 1
     assert "10 or 20 hidden units" in text
-    assert re.search(r"a learning rate of 0.1 for [^.]*\.?\w*.10 and 0.2 for [^.]*\.?\w*.20", text)
+    assert "a learning rate of 0.1 for 10 hidden units and 0.2 for 20 hidden units" in text
 
 
 def test_many_levels_are_given_as_a_range():
@@ -170,6 +170,7 @@ def test_a_model_that_was_passed_as_an_object_is_described_with_its_training():
     ("folder", "said", "unsaid"),
     [
         ("format_1/cards", "one step of the optimiser after each trial", "momentum|epoch|γ|phase|validation"),
+        ("format_1/sentences", "In 1 condition, the cell was the LSTM", "momentum"),
         ("format_1/reproduction", "counted as replicated", "PyTorch"),
         ("format_2/own_parts", "match_to_sample.MatchToSample, with items = 4", "Optuna"),
         ("format_2/people", "3 participants", "member|seed|Numba"),

@@ -19,12 +19,10 @@ def describe_training_time(conditions: Sequence[Condition]) -> Iterator[str]:
 
     Nothing is said where the settings fixed the time, or where an epoch differs in size between the conditions.
     """
-    timed = [condition for condition in conditions if _is_timed(condition)]
+    timed = _with_comparable_times(conditions)
+    if not timed:
+        return
     at_limit = sum(map(_count_at_limit, timed))
-    if at_limit == sum(len(_time(condition).counted) for condition in timed):
-        return
-    if len({condition.jobs[0].configured("train.epoch_size") for condition in timed}) > 1:
-        return
     noun = member_noun(timed)
     thresholds = {condition.jobs[0].configured("train.stop_below") for condition in timed}
     if len(thresholds) == 1 and (threshold := thresholds.pop()) is not None:
@@ -33,6 +31,20 @@ def describe_training_time(conditions: Sequence[Condition]) -> Iterator[str]:
     yield gap
     if gap and at_limit:
         yield f"That includes {counted(at_limit, noun)} that trained up to the limit of {TRAINING_TIME}."
+
+
+def is_training_time_tested(conditions: Sequence[Condition]) -> bool:
+    """Say whether `describe_training_time` reports a test of two conditions' times."""
+    timed = _with_comparable_times(conditions)
+    return len(timed) == 2 and bool(_describe_gap(timed))
+
+
+def _with_comparable_times(conditions: Sequence[Condition]) -> list[Condition]:
+    """Return the conditions that have a time of training, or none if the settings fixed it or its unit differs."""
+    timed = [condition for condition in conditions if _is_timed(condition)]
+    is_fixed = all(_count_at_limit(condition) == len(_time(condition).counted) for condition in timed)
+    epoch_sizes = {condition.jobs[0].configured("train.epoch_size") for condition in timed}
+    return [] if is_fixed or len(epoch_sizes) > 1 else timed
 
 
 def _describe_gap(timed: Sequence[Condition]) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from wmlab.analysis.conditions import Condition
+from wmlab.analysis.training_time import is_training_time_tested
 from wmlab.reporting.methods import inference, sample
 from wmlab.reporting.methods.software import describe_software
 from wmlab.reporting.methods.statements import Clause, Statement, counted, merged
@@ -85,6 +86,8 @@ def _about_analysis(results: "Results") -> Iterator[str]:
     with_means = [section for section in shown if type(section) is Section or section.has_means]
     yield from inference.describe_intervals([condition for section in with_means for condition in section.conditions])
     yield from inference.describe_contrasts([compared for section in with_means for compared in section.comparisons])
+    if any(is_training_time_tested(section.conditions) for section in with_means):
+        yield "The numbers of epochs were compared by Welch's t test, without correction."
     tested = [of_measure for section in with_means for of_measure in section.effects]
     yield from inference.describe_effects([effect for of_measure in tested for effect in of_measure.effects])
 

@@ -131,11 +131,8 @@ def describe_exclusions(conditions: Sequence[Condition]) -> Iterator[str]:
         for metric, sample in condition.samples.items():
             has_overflows |= sample.diverged > condition.counts["diverged"]
             if sample.left_out > sample.diverged and sample.includes in left_out_of:
-                name = (
-                    f"“{sample.label}” by {series(map(condition.names.key, metric.factors))}"
-                    if metric.cell
-                    else f"“{sample.label}”"
-                )
+                factors = series(map(condition.names.key, metric.factors))
+                name = f"“{sample.label}” by {factors}" if factors else f"“{sample.label}”"
                 left_out_of[sample.includes]["the probes" if sample.measure.table == "probe" else name] = None
     for includes, verb in (("learned", "learn"), ("finished", "finish their run")):
         if measures := left_out_of[includes]:

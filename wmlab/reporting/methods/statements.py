@@ -53,7 +53,11 @@ def within_scope(text: str, concerned: Sequence[Condition], conditions: Sequence
     """Start a sentence with the conditions that it is about, unless it is about all."""
     if len(concerned) == len(conditions):
         return text
-    return f"For {_name_by(concerned, _deciding_keys([concerned], conditions))}, {uncapitalised(text)}"
+    name = _name_by(concerned, _deciding_keys([concerned], conditions))
+    first_clause = text.partition(",")[0]
+    if re.search(rf"\b{re.escape(name.removeprefix('the '))}\b", first_clause):  # it would only repeat the name
+        return f"In {counted(len(concerned), 'condition')}, {uncapitalised(text)}"
+    return f"For {name}, {uncapitalised(text)}"
 
 
 def uncapitalised(text: str) -> str:
