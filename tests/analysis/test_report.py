@@ -116,7 +116,7 @@ def test_the_page_opens_with_the_answer_and_offers_each_figure_whole(cli, monkey
     first = results.answer().splitlines()[0]
     assert output.index(first) < output.index("learned  ")
     assert html.unescape(page).index(first) < html.unescape(page).index("<figure")
-    assert "<title>orient_recall: gating (sub and mult)</title>" in page
+    assert "<title>Recall task: gating (subLSTM and LSTM)</title>" in page
     assert "<pre>scripts/run -m task=orient_recall" in page
     assert "<dd>The LSTM, whose gates multiply.</dd>" in page
     files = {name: base64.b64decode(data) for name, data in re.findall(r'download="(.*?)" href="data:.*?,(.*?)"', page)}

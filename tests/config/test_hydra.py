@@ -166,7 +166,7 @@ def test_a_name_and_tags_reach_the_folder_and_the_report(cli):
     write_lab({"experiment/mine.yaml": "name: <pilot> one\ntags: [cards, small]"})
     assert cli("-cd lab experiment=mine tracking=none", TINY_CARDS)[0] == 0
     (page,) = Path("multirun").glob("*__pilot_one/report.html")
-    assert all(text in page.read_text() for text in ("<title>&lt;pilot&gt; one: wcst", '"tag">small<'))
+    assert all(text in page.read_text() for text in ("<title>&lt;pilot&gt; one: Card-sorting task", '"tag">small<'))
 
 
 @pytest.mark.parametrize("job", [f"{TINY_RNN} gating=sub train.lr=1e-3", f"{TINY_CARDS} seeds=5 shards=3"])
