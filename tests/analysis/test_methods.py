@@ -194,6 +194,17 @@ def test_people_are_counted_once_with_their_factors_and_exclusions():
         assert words in text
 
 
+@pytest.mark.slow
+def test_a_fit_states_bounds_for_free_parameters_and_values_for_fixed_ones(without_reports):
+    trials = pd.DataFrame({"id": [*"abc"] * 20, "set_size": [1, 2] * 30, "target": 0, "response": range(60)})
+    people = wmlab.people(trials, unit="degrees")
+    settings = ("model=equal_precision", "model.power=1.5", "fit.folds=0", "fit.starts=1", "fit.simulations=0")
+    text = wmlab.fit(people, *settings, "threads=1").methods()
+    for words in ("trials of 3 participants", "a power of 1.5", "1 free parameter: precision (0.1 to 500"):
+        assert words in text
+    assert not re.search("a precision of|folds|delay|member|swap", text)
+
+
 def test_a_report_replaces_its_own_file_and_keeps_the_users(tmp_path, caplog):
     def report(folder, rate):
         results = Results([network({"train.lr": rate})])
