@@ -235,7 +235,10 @@ def test_models_and_results_that_do_not_suit_are_refused(people):
 @pytest.mark.slow
 def test_people_that_the_released_version_read_are_fitted():
     folder = ROOT / "tests/released/format_2/people"
-    fits = fit(folder, *QUICK, "model=equal_precision").table("fits")
+    results = fit(folder, *QUICK, "model=equal_precision")
+    assert "the AIC of equal precision is" in results.answer()
+    assert set(results.workflow_table("parameters")["model"]) == {"equal_precision"}
+    fits = results.table("fits")
     members = wmlab.load(folder).table("members")
     assert fits["id"].tolist() == members["id"].tolist()
     assert fits["trials"].tolist() == (members["trials"] - members["missed"]).tolist()

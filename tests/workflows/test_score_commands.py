@@ -200,8 +200,14 @@ def test_a_report_on_a_folder_of_the_earlier_card_keeps_its_table_and_figures(cl
 
 def test_a_model_keeps_its_name_when_a_key_changes_its_reference_parameters(without_reports):
     answer = wmlab.score("model=slots", "model.swaps=false,true", "task=continuous_report", "seeds=2").answer()
-    assert answer.startswith("Of the 4 effects tested, slots model.swaps=false matches people on")
+    assert answer.startswith("Of the 4 effects tested, the slot model with model.swaps=false matches people on")
     assert "compared with 19 people in continuous report (Oberauer and Lin 2017)." in answer
+
+
+def test_sentences_have_the_usual_names_and_the_csv_files_have_the_settings(without_reports):
+    results = wmlab.score("model=slots,tcc", "task=continuous_report", "seeds=2")
+    assert "effects, the slot model and TCC " in results.answer()
+    assert set(results.workflow_table("differences")[["a", "b"]].stack()) == {"slots", "tcc"}
 
 
 def test_a_model_that_can_do_none_of_the_tasks_is_told_so():

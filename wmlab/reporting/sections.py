@@ -153,7 +153,7 @@ class Section:
                 if meaning and group in shown_groups:
                     meanings[option] = meaning
         first_options = list(meanings)[:_MOST_OPTIONS]
-        return {self.names.renamings.get(option, option): meanings[option] for option in first_options}
+        return {self.names.with_setting(*option.split("=", 1)): meanings[option] for option in first_options}
 
 
 def sections_of(jobs: Iterable[JobResult], names: Names) -> list[Section]:

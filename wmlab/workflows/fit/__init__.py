@@ -36,6 +36,7 @@ class Fit(Workflow):
     def sole_section(cls, jobs: list[JobResult], names: Names) -> Section | None:
         """Rank the models, and raise unless they were all fitted to people who were read together."""
         require_one_experiment(jobs, cls.name)
+        names = names.for_jobs(jobs)
         fitted = FittedModels(jobs, names)
         return FitSection.of(fitted) if fitted.groups else FailedSection({}, jobs, names, fitted)
 
@@ -43,7 +44,7 @@ class Fit(Workflow):
     def methods(cls, section: Section) -> Iterator[str]:
         """Describe the people and the models."""
         if isinstance(section, FitSection | FailedSection):
-            yield from describe_fits(section.fitted)
+            yield from describe_fits(FittedModels(section.fitted.all_jobs, section.names.literal))
 
     @classmethod
     def tables(cls, results: Results) -> dict[str, pd.DataFrame]:
@@ -51,7 +52,8 @@ class Fit(Workflow):
         tables = {"fits": results.table("fits")}
         section = results.shown_sections[0]
         if isinstance(section, FitSection):
-            tables |= {"comparison": section.ranking_table, "parameters": section.parameters}
+            ranking, parameters = map(section.fitted.with_literal_names, (section.ranking_table, section.parameters))
+            tables |= {"comparison": ranking, "parameters": parameters}
         return tables
 
     @classmethod

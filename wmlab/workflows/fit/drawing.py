@@ -15,7 +15,7 @@ from wmlab.analysis.summary import listed
 from wmlab.protocols.fitted_tasks import FittedTask
 from wmlab.protocols.fitting import FreeSetting
 from wmlab.reporting.sections import fit_for_file_name
-from wmlab.workflows.fit.fitted import FittedModels, protocol_of
+from wmlab.workflows.fit.fitted import FittedModels, protocol_of, without_article
 
 _MOST_MODELS = 7  # that are drawn over the data, and whose parameters are drawn
 _MOST_GROUPS = 6
@@ -45,7 +45,7 @@ def draw_ranking(fitted: FittedModels) -> Iterator[ReportFigure]:
         behind = ranking.behind[model]
         gaps.scatter(behind, row + _jitter(len(behind)), color=colour_of(model, fitted), **_DOTS)
         gaps.errorbar(gap.mean, row, xerr=[[gap.mean - gap.low], [gap.high - gap.mean]], **_MEAN)
-    gaps.set_yticks(range(len(models)), [plain(model, 24) for model in models])
+    gaps.set_yticks(range(len(models)), [plain(without_article(model), 24) for model in models])
     gaps.set_ylim(len(models) - 0.5, -0.5)
     gaps.set_xlabel(plain(f"Lead of {ranking.leader}, in {ranking.criterion.name}", 60))
     bars = wins.barh(range(len(models)), ranking.wins, 0.6, color=[colour_of(model, fitted) for model in models])
@@ -57,7 +57,7 @@ def draw_ranking(fitted: FittedModels) -> Iterator[ReportFigure]:
         f"dashed line if {ranking.leader} fits that person better. Black marks are means, with 95% intervals that are "
         "corrected for all pairs of models. Right: the number of people whom each model fits best."
     )
-    data = ranking.behind.stack().reset_index(name="behind")
+    data = fitted.with_literal_names(ranking.behind.stack().reset_index(name="behind"))
     yield ReportFigure("comparison", "Which model accounts best for the responses", caption, figure, data)
 
 
@@ -86,7 +86,9 @@ def draw_checks(fitted: FittedModels) -> Iterator[ReportFigure]:
             figure.legends[0].set_title(plain(group, 80))
         title = f"{task.curve.title}, in people and in the fitted models" + (f" ({group})" if group else "")
         name = f"checks-{fit_for_file_name(group)}" if group else "checks"
-        yield ReportFigure(name, title, _caption_of_checks(fitted, task, models), figure, means)
+        yield ReportFigure(
+            name, title, _caption_of_checks(fitted, task, models), figure, fitted.with_literal_names(means)
+        )
 
 
 def draw_parameters(fitted: FittedModels, means: pd.DataFrame) -> Iterator[ReportFigure]:
@@ -109,8 +111,9 @@ def draw_parameters(fitted: FittedModels, means: pd.DataFrame) -> Iterator[Repor
             "Each dot is one person's fitted value. Black marks are means with 95% intervals. A dashed line is a bound "
             "of the fit, and is drawn only if somebody's value lies on it."
         )
-        name = "parameters" if model == models[0] else f"parameters-{fit_for_file_name(model)}"
-        yield ReportFigure(name, f"The parameters of {model}", caption, figure, people)
+        data = fitted.with_literal_names(people)
+        name = "parameters" if model == models[0] else f"parameters-{fit_for_file_name(data['model'].iloc[0])}"
+        yield ReportFigure(name, f"The parameters of {model}", caption, figure, data)
 
 
 def label_log_axis(axis: Any, values: pd.Series) -> None:
@@ -172,7 +175,14 @@ def _draw_curves(axes: Axes, means: pd.DataFrame, task: FittedTask, fitted: Fitt
             axes.errorbar(x, curve["mean"], np.maximum(errors, 0), label=_PEOPLE, **style)
         else:
             tint = colour_of(str(source), fitted)
-            axes.plot(x, curve["mean"], color=tint, linewidth=1.4, label=plain(str(source)), zorder=2 - order / 100)
+            axes.plot(
+                x,
+                curve["mean"],
+                color=tint,
+                linewidth=1.4,
+                label=plain(without_article(str(source))),
+                zorder=2 - order / 100,
+            )
     if task.curve.x == "error":
         half_turn = 180 if means["error"].max() > 90 else 90
         axes.set_xticks([-half_turn, 0, half_turn])

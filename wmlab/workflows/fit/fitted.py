@@ -15,6 +15,7 @@ from wmlab.store.jobs import TARGET, JobConfig, JobResult, Labels
 from wmlab.workflows.fit.comparison import AIC, BIC, HELD_OUT, FitCriterion, Ranking, rank
 
 PERSON = ["group", "id"]  # the columns that name a person
+_COLUMNS_OF_MODELS = ("model", "source", "simulated_from", "fitted")  # in the tables of a fit and of a recovery
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,13 @@ class FittedModels:
 
     def group_of(self, job: JobResult) -> str:
         """Return the name of a job's group."""
-        return self.names.describe(job.cohort.group if job.cohort else {})
+        return self.names.literal.describe(job.cohort.group if job.cohort else {})
+
+    def with_literal_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table for a CSV file, in which the models are named by their settings and not as in sentences."""
+        literal = FittedModels(self.all_jobs, self.names.literal)
+        literal_names = dict(zip(self.jobs_by_model, literal.jobs_by_model, strict=True))
+        return table.replace({column: literal_names for column in _COLUMNS_OF_MODELS if column in table})
 
     @cached_property
     def _counted_fits(self) -> pd.DataFrame:
@@ -122,12 +129,19 @@ class FittedModels:
         return replace(job, tables={name: table[table["id"].isin(ids)] for name, table in job.tables.items()})
 
     def _name_of(self, labels: Labels) -> str:
-        """Return a name such as `slots` or `slots (swaps=true, kappa by duration)`."""
-        name = self.names.value("model", labels["model"])
-        texts = [self.names.describe({key: value}) for key, value in labels.items() if key != "model"]
+        """Return a name such as `TCC` or `the slot model (swaps=true, kappa by duration)`."""
+        name = self.names.usual.get(f"model={labels['model']}")
+        if not name or f"model={labels['model']}" in self.names.renamings:
+            name = self.names.value("model", labels["model"])
+        texts = [self.names.literal.describe({key: value}) for key, value in labels.items() if key != "model"]
         texts = [re.sub(r"^fit\.by\.(\w+)=", r"\1 by ", text).removeprefix("model.") for text in texts]
         details = [text for text in texts if text not in re.split(r"[( )]", name)]  # an object's name may have some
         return f"{name} ({', '.join(details)})" if details else name
+
+
+def without_article(model: str) -> str:
+    """Return a model's name as a legend or a table has it, such as "slot model" for "the slot model"."""
+    return model.removeprefix("the ")
 
 
 def model_labels(job: JobConfig) -> Labels:

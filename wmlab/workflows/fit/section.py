@@ -195,7 +195,7 @@ def terms_of(fitted: FittedModels) -> dict[str, str]:
     terms = {}
     for model, (job, *_) in fitted.jobs_by_model.items():
         if meaning := job.meanings.get(f"model={job.choices['model']}"):
-            terms[model] = meaning
+            terms[fitted.names.with_setting("model", job.choices["model"])] = meaning
         meanings = _meanings_of_parameters(job)
         free_names = [free.name for free in protocol_of(job).free_settings]
         terms |= {f"{name} (in {model})": meanings[name] for name in free_names if name in meanings}

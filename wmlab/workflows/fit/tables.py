@@ -11,7 +11,7 @@ from wmlab.analysis.summary import estimate_as_columns, with_interval
 from wmlab.analysis.tables import Block, Table, table_of_estimates
 from wmlab.protocols.fit_tables import column_of
 from wmlab.workflows.fit.comparison import Gap, Ranking, paired_gap
-from wmlab.workflows.fit.fitted import FittedModels, protocol_of
+from wmlab.workflows.fit.fitted import FittedModels, protocol_of, without_article
 
 GUESSER = "a guesser"
 EVERYONE = "all"  # the group of the rows that are about the people of all groups
@@ -88,7 +88,7 @@ def comparison_for_reading(comparison: pd.DataFrame, fitted: FittedModels) -> Ta
         heading = f"Model ({people})" if group == EVERYONE else f"Model ({people} with {group})"
         rows = [
             [
-                "random guessing" if row["model"] == GUESSER else row["model"],
+                "random guessing" if row["model"] == GUESSER else without_article(row["model"]),
                 f"{row['free_parameters']:.3g}",
                 *(f"{row[column]:,.0f}" for column in summed.values()),
                 with_interval(row["behind"], row["low"], row["high"]) if row["verdict"] != "leads" else "",
@@ -110,7 +110,7 @@ def comparison_for_reading(comparison: pd.DataFrame, fitted: FittedModels) -> Ta
 def parameters_for_reading(parameters: pd.DataFrame) -> Table:
     """Return the parameters' means, and the shares of people at their bounds, as text."""
     columns = {
-        "Model": parameters["model"],
+        "Model": parameters["model"].map(without_article),
         "Parameter": list(map(column_of, parameters["parameter"], parameters["level"])),
         "Group": parameters["group"],
         "Mean": parameters["mean"],

@@ -16,7 +16,7 @@ from wmlab.reporting.results import Results
 from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Opening, Point, Workflow
 from wmlab.store.jobs import JobResult, names_of
-from wmlab.workflows.fit.fitted import FittedModels, require_one_experiment
+from wmlab.workflows.fit.fitted import FittedModels, require_one_experiment, without_article
 from wmlab.workflows.fit.planning import PlannedFit
 from wmlab.workflows.fit.section import method_of, terms_of
 from wmlab.workflows.recover import statements
@@ -52,13 +52,14 @@ class Recover(Workflow):
     def sole_section(cls, jobs: list[JobResult], names: Names) -> Section | None:
         """Show what came back, if any model was fitted to its own people."""
         require_one_experiment(jobs, cls.name)
+        names = names.for_jobs(jobs)
         recovery = Recovery(jobs, names)
         return _RecoverySection({}, jobs, names, recovery) if recovery.fits_by_source else None
 
     @classmethod
     def methods(cls, section: Section) -> Iterator[str]:
         """Describe the simulated people and the models."""
-        return describe_recovery(Recovery(section.jobs, section.names))
+        return describe_recovery(Recovery(section.jobs, section.names.literal))
 
     @classmethod
     def tables(cls, results: Results) -> dict[str, pd.DataFrame]:
@@ -67,7 +68,8 @@ class Recover(Workflow):
         if not isinstance(section, _RecoverySection):
             return {}
         recovery = section.recovery
-        tables = (recovery.confusion, recovery.correlations, recovery.values, results.table("fits"))
+        outcomes = (recovery.confusion, recovery.correlations, recovery.values)
+        tables = (*map(recovery.with_literal_names, outcomes), results.table("fits"))
         return dict(zip(cls.table_names, tables, strict=True))
 
     @classmethod
@@ -120,11 +122,14 @@ class _RecoverySection(Section):
         shares, correlations = self.recovery.shares, self.recovery.correlations
         tables = {}
         if shares.size > 1 or correlations.empty:
-            rows = [[str(source), *map("{:.0%}".format, row)] for source, row in shares.iterrows()]
-            block = Block(["Simulated from", *shares], rows)
+            rows = [[without_article(str(source)), *map("{:.0%}".format, row)] for source, row in shares.iterrows()]
+            block = Block(["Simulated from", *map(without_article, shares)], rows)
             tables["confusion"] = Table("Which model fits best", statements.HOW_TO_READ_CONFUSION, [block])
         if len(correlations):
-            rounded = correlations.assign(median_error=correlations["median_error"].map("{:.2g}".format))
+            rounded = correlations.assign(
+                model=correlations["model"].map(without_article),
+                median_error=correlations["median_error"].map("{:.2g}".format),
+            )
             titles = {name: name.replace("_", " ").capitalize() for name in rounded if name not in ("low", "high")}
             tables["recovery"] = table_of_estimates(
                 "Recovery of the parameters", rounded.rename(columns=titles), "Correlation", _HOW_TO_READ_CORRELATIONS

@@ -8,6 +8,7 @@ from wmlab.analysis.figures import canvas
 from wmlab.analysis.figures.canvas import REFERENCE_LINE, ReportFigure, plain
 from wmlab.reporting.sections import fit_for_file_name
 from wmlab.workflows.fit.drawing import colour_of, label_log_axis
+from wmlab.workflows.fit.fitted import without_article
 from wmlab.workflows.recover.recovery import Recovery
 from wmlab.workflows.recover.statements import HOW_TO_READ_CONFUSION
 
@@ -26,11 +27,15 @@ def draw_confusion(recovery: Recovery) -> Iterator[ReportFigure]:
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), share in np.ndenumerate(shares.to_numpy()):
         axes.text(column, row, f"{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else "black")
-    axes.set_xticks(range(models), [plain(model, 24) for model in shares.columns], rotation=30, ha="right")
-    axes.set_yticks(range(sources), [plain(model, 24) for model in shares.index])
+    axes.set_xticks(
+        range(models), [plain(without_article(model), 24) for model in shares.columns], rotation=30, ha="right"
+    )
+    axes.set_yticks(range(sources), [plain(without_article(model), 24) for model in shares.index])
     axes.set(xlabel="Fitted best by", ylabel="Simulated from")
     title = "Which model fits the simulated people best"
-    yield ReportFigure("confusion", title, HOW_TO_READ_CONFUSION, figure, recovery.confusion)
+    yield ReportFigure(
+        "confusion", title, HOW_TO_READ_CONFUSION, figure, recovery.with_literal_names(recovery.confusion)
+    )
 
 
 def draw_recovered(recovery: Recovery) -> Iterator[ReportFigure]:
@@ -50,12 +55,13 @@ def draw_recovered(recovery: Recovery) -> Iterator[ReportFigure]:
                 label_log_axis(axes.yaxis, both)
             correlation = "" if np.isnan(row.correlation) else f", ρ = {row.correlation:.2f}"
             axes.set_title(plain(row.parameter + correlation, 26), fontsize=9)
-        figure.suptitle(plain(model, 60), fontsize=10)
+        figure.suptitle(plain(without_article(str(model)), 60), fontsize=10)
         figure.supxlabel("True value", fontsize=10)
         figure.supylabel("Fitted value", fontsize=10)
         caption = (
             "Each dot is a simulated person, and lies on the dashed line if the fit found the true value exactly. "
             "Above each panel are the parameter's name and the rank correlation (ρ) of its true and fitted values."
         )
-        name = f"recovery-{fit_for_file_name(model)}"
-        yield ReportFigure(name, f"True and fitted parameters of {model}", caption, figure, people)
+        data = recovery.with_literal_names(people)
+        name = f"recovery-{fit_for_file_name(data['model'].iloc[0])}"
+        yield ReportFigure(name, f"True and fitted parameters of {model}", caption, figure, data)

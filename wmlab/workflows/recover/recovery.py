@@ -115,10 +115,14 @@ class Recovery:
         protocol = protocol_of(self.fits_by_source[model].jobs_by_model[model][0])
         return any(free.log and free.name == column.partition("[")[0] for free in protocol.free_settings)
 
+    def with_literal_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table for a CSV file, in which the models are named by their settings and not as in sentences."""
+        return next(iter(self.fits_by_source.values())).with_literal_names(table)
+
     def _real_group(self, job: JobResult) -> str:
         """Return the name of the group whose trials a job's people were simulated on."""
         factors = job.cohort.group if job.cohort else {}
-        return self.names.describe({key: value for key, value in factors.items() if key != SOURCE})
+        return self.names.literal.describe({key: value for key, value in factors.items() if key != SOURCE})
 
 
 def _judged(people: pd.DataFrame) -> dict[str, Any]:

@@ -63,7 +63,7 @@ class Score(Workflow):
         if not all(map(is_on_this_card, jobs)):
             return None
         stages = {notes_of(job).stage for job in jobs}
-        return _SECTION_OF_STAGE[stages.pop()]({}, jobs, names) if len(stages) == 1 else None
+        return _SECTION_OF_STAGE[stages.pop()]({}, jobs, names.for_jobs(jobs)) if len(stages) == 1 else None
 
     @classmethod
     def methods(cls, section: Section) -> Iterator[str]:
@@ -93,7 +93,7 @@ class Score(Workflow):
     @classmethod
     def warnings(cls, condition: Condition) -> list[str]:
         """Return what the report says of this model in this task: its failures, its noise, and the card's limits."""
-        section = cls.sole_section(condition.jobs, condition.names)
+        section = cls.sole_section(condition.jobs, condition.names.literal)
         if not isinstance(section, ScorecardSection):
             return []
         return [*statements.about_models(section.scorecard), *statements.caveats(section.scorecard), *section.notices]

@@ -167,7 +167,7 @@ def _draw_panel(
         axes.vlines(x, points["low"], points["high"], color=PALE, linewidth=7)
         axes.plot(x, points["mean"], "ko", linestyle=dashes, markersize=3.5, linewidth=1.8)
         for place, entry in enumerate(entries):
-            x, points = points_of(card.group_figures(entry.values), curve, entry.name)
+            x, points = points_of(card.group_figures(entry.values), curve, entry.literal_name)
             x += _MODELS_SPREAD * ((place + 1) / (len(entries) + 1) - 0.5)
             style = palette.style(entry)
             axes.vlines(x, points["low"], points["high"], color=style["color"], linewidth=1)
@@ -190,7 +190,9 @@ def _draw_training(by_task: Sequence[Sequence[Entry]], palette: _Palette) -> Rep
             steps = entry.losses.index * entry.steps_per_epoch
             label = plain(entry.name, _LONGEST_LABEL)
             axes.plot(steps, entry.losses, markevery=[-1], label=label, **palette.style(entry))
-            tables.append(pd.DataFrame({"who": entry.name, "task": entry.task, "step": steps, "loss": entry.losses}))
+            tables.append(
+                pd.DataFrame({"who": entry.literal_name, "task": entry.task, "step": steps, "loss": entry.losses})
+            )
         axes.set_ylim(bottom=0)
         _label(axes, card.TASKS[of_task[0].task].title, "Training step", "Training loss")
     legend(figure)

@@ -47,11 +47,20 @@ class Entry:
 
     @property
     def name(self) -> str:
-        """The model's name for a reader. It starts with its options, even if all models of the run share them."""
-        labels = self.model if any(group in self.model for group in MODEL_GROUPS) else self._job.choices
-        names = self.condition.names
-        options = [names.value(group, labels[group]) for group in MODEL_GROUPS if group in labels]
-        settings = {key: value for key, value in self.model.items() if key not in MODEL_GROUPS}
+        """The model's name for a legend or a table, such as "subLSTM"."""
+        return self.condition.names.describe(self._labels) if self._has_usual_name else self.literal_name
+
+    @property
+    def phrase(self) -> str:
+        """The model's name for a sentence, such as "the subLSTM"."""
+        return self.condition.names.phrase(self._labels) if self._has_usual_name else self.literal_name
+
+    @property
+    def literal_name(self) -> str:
+        """The model's name for a CSV file, such as "rnn sub"."""
+        names = self.condition.names.literal
+        options = [names.value(key, value) for key, value in self._labels.items() if key in MODEL_GROUPS]
+        settings = {key: value for key, value in self._labels.items() if key not in MODEL_GROUPS}
         return " ".join([*options, names.describe(settings)]).strip()
 
     @property
@@ -177,6 +186,16 @@ class Entry:
             rows.loc[rows["verdict"] != card.DIFFERS, ["verdict", "reason"]] = [card.UNCLEAR, self.failure]
         counts = np.array([_counts(card.EFFECTS[name], rows) for name in rows.index])
         return rows.assign(ranked=rows["difference_low"].notna() & counts & (not self.mark))
+
+    @property
+    def _labels(self) -> Labels:
+        """The labels that name the model. They start with its options, even if all models of the run share them."""
+        options = self.model if any(group in self.model for group in MODEL_GROUPS) else self._job.choices
+        return {group: options[group] for group in MODEL_GROUPS if group in options} | self.model
+
+    @property
+    def _has_usual_name(self) -> bool:
+        return f"model={self._job.choices['model']}" in self.condition.names.usual
 
     @property
     def _learns_from_reward(self) -> bool:

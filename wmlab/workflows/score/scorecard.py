@@ -67,7 +67,7 @@ class Scorecard:
             ranked = [standing.entry for standing in standings if standing.row["ranked"]]
             for a, b in combinations(ranked, 2):
                 gap = statistics.contrast(a.effect_values(effect), b.effect_values(effect), "linear")
-                rows.append((effect, a.name, b.name, gap.mean, gap.low, gap.high, gap.p))
+                rows.append((effect, a.literal_name, b.literal_name, gap.mean, gap.low, gap.high, gap.p))
         table = pd.DataFrame(rows, columns=_DIFFERENCE_COLUMNS)
         p_holm = statistics.holm(table["p"].astype(float).tolist())
         return table.assign(p_holm=p_holm, told_apart=p_holm < statistics.ALPHA)
@@ -86,7 +86,7 @@ class Scorecard:
 
         The two must be told apart, and people's interval must lie on one side of the point halfway between them.
         """
-        names = [first.entry.name, second.entry.name]
+        names = [first.entry.literal_name, second.entry.literal_name]
         pairs = self.differences[self.differences["effect"] == first.effect.name]
         if not pairs.loc[pairs["a"].isin(names) & pairs["b"].isin(names), "told_apart"].any():
             return False

@@ -45,7 +45,7 @@ _MOST_PAIRS = 6  # with more, the answer counts the pairs that were told apart
 def answer(scorecard: Scorecard) -> list[str]:
     """Return the count of each model's verdicts, remarks on models, a line for each effect, and then on pairs."""
     return [
-        " ".join(_count_of_verdicts(name, entries) for name, entries in scorecard.models.items()),
+        " ".join(map(_count_of_verdicts, scorecard.models.values())),
         *about_models(scorecard),
         *(_about_effect(scorecard, effect) for effect in scorecard.standings),
         *_about_pairs(scorecard),
@@ -55,17 +55,18 @@ def answer(scorecard: Scorecard) -> list[str]:
 
 def about_models(scorecard: Scorecard) -> list[str]:
     """Return a line of remarks for each model that needs any."""
-    lines = (" ".join(_remarks_on_model(name, entries)) for name, entries in scorecard.models.items())
+    lines = (" ".join(_remarks_on_model(entries)) for entries in scorecard.models.values())
     return [line for line in lines if line]
 
 
 def caveats(scorecard: Scorecard) -> Iterator[str]:
     """Yield the warnings on networks that were not trained as the card prescribes, or that miss people's error."""
-    for name, entries in scorecard.models.items():
+    for entries in scorecard.models.values():
+        name = entries[0].phrase
         prescribed = entries[0].notes.card_steps
         if other_steps := sorted({entry.steps for entry in entries if entry.steps and entry.steps != prescribed}):
             yield (
-                f"The networks of {name} were trained for {listed(f'{steps:,}' for steps in other_steps)} steps, but "
+                f"Members of {name} were trained for {listed(f'{steps:,}' for steps in other_steps)} steps, but "
                 f"the scorecard prescribes {prescribed:,}. Their verdicts cannot be compared with those of other runs."
             )
         remarked = [entry for entry in entries if entry.noise_remark]
@@ -96,20 +97,21 @@ def size_text(value: float, effect: card.CardEffect, with_unit: bool = True) -> 
     return f"{rounded:.{effect.digits}f}{unit}".replace("-", "−")
 
 
-def _count_of_verdicts(name: str, entries: Sequence[Entry]) -> str:
+def _count_of_verdicts(entries: Sequence[Entry]) -> str:
     """Say on how many effects a model matches people, on how many it differs, and on how many that is unclear."""
     verdicts = [verdict for entry in entries for verdict in entry.verdicts["verdict"]]
-    effects = "effect" if len(verdicts) == 1 else "effects"
+    tested = "the one effect" if len(verdicts) == 1 else f"the {len(verdicts)} effects"
     matches, differs, unclear = map(verdicts.count, (card.MATCHES, card.DIFFERS, card.UNCLEAR))
     text = (
-        f"Of the {len(verdicts)} {effects} tested, {name} matches people on {matches or 'none'} and differs from them "
+        f"Of {tested} tested, {entries[0].phrase} matches people on {matches or 'none'} and differs from them "
         f"on {differs or 'none'}"
     )
     return f"{text}, while {unclear} {'is' if unclear == 1 else 'are'} unclear." if unclear else f"{text}."
 
 
-def _remarks_on_model(name: str, entries: Sequence[Entry]) -> Iterator[str]:
+def _remarks_on_model(entries: Sequence[Entry]) -> Iterator[str]:
     """Say in which tasks a model failed, was still improving or could not take part, and who gave its parameters."""
+    name = entries[0].phrase
     if failed := [f"{_task(entry.task)} ({entry.failure})" for entry in entries if not entry.has_learned]:
         yield f"Too few members of {name} learned {_all_of(failed)}, so it cannot match people there."
     if improving := [_task(entry.task) for entry in entries if entry.is_still_improving]:
@@ -173,7 +175,7 @@ def _who_is_nearest(scorecard: Scorecard, effect: str) -> Iterator[str]:
     if not ranking:
         yield "No model is called the nearest to people, because none can be ranked."
         return
-    first, *rivals = (standing.entry.name for standing in scorecard.nearest(effect))
+    first, *rivals = (standing.entry.phrase for standing in scorecard.nearest(effect))
     if len(ranking) == 1:
         yield f"Only {first} can be ranked, so the models are not compared."
         return
@@ -195,8 +197,9 @@ def _about_pairs(scorecard: Scorecard) -> Iterator[str]:
         )
         return
     uncompared = []
-    for a, b in pairs:
-        rows = differences[(differences["a"] == a) & (differences["b"] == b)]
+    for first, second in ((scorecard.models[a][0], scorecard.models[b][0]) for a, b in pairs):
+        a, b = first.phrase, second.phrase
+        rows = differences[(differences["a"] == first.literal_name) & (differences["b"] == second.literal_name)]
         titles = [f"“{card.EFFECTS[effect].title}”" for effect in rows.loc[rows["told_apart"], "effect"]]
         compared = f"Compared on {'one effect' if len(rows) == 1 else f'{len(rows)} effects'}, {a} and {b}"
         if rows.empty:
@@ -234,7 +237,7 @@ def _with_values(standings: Iterable[Standing]) -> str:
         remarks = [size_text(value, standing.effect) if np.isfinite(value) else "no value"]
         if standing.entry.has_learned and standing.entry.is_still_improving:
             remarks.append("still improving")
-        texts.append(f"{standing.entry.name} ({', '.join(remarks)})")
+        texts.append(f"{standing.entry.phrase} ({', '.join(remarks)})")
     return listed(texts)
 
 
