@@ -99,6 +99,8 @@ def test_a_setting_is_stated_only_if_it_had_an_effect():
     assert "momentum" not in text_of(network({"train.momentum": 0.5}))
     assert "a momentum of 0.5" in text_of(network({"train.momentum": 0.5, "train.optimizer": "sgd"}))
     assert "validation" not in text_of(network())
+    assert "an initial forget bias of 2" in text_of(network({"model.forget_bias": 2}))
+    assert "initial" not in text_of(network({"model.forget_bias": 2, "train.init_from": "earlier"}))
     stopped = text_of(network({"train.stop_below": 0.02}))
     assert "fell below 0.02, or after 100 epochs" in stopped
     assert "a median of 6.5 epochs (range 3 to 10)" in stopped

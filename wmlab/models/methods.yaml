@@ -11,8 +11,11 @@ wmlab.models.networks.model.RecurrentModel:
         - &rank "{% if rank %}recurrent weights of rank {{ rank }}{% endif %}"
         - &noise "{% if noise %}Gaussian noise of SD {{ noise }} in the units during training and test{% endif %}"
         - &activity_cost "{% if activity_cost %}an L2 penalty of {{ activity_cost }} on activity{% endif %}"
-        - &forget_bias "{% if forget_bias %}an initial forget bias of {{ forget_bias }}{% endif %}"
-        - &chrono "{% if chrono %}initial time constants spread up to the length of a trial{% endif %}"
+        - &forget_bias >-
+          {% if forget_bias and not setting("train.init_from") %} an initial forget bias of {{ forget_bias }} {% endif %}
+        - &chrono >-
+          {% if chrono and not setting("train.init_from") %} initial time constants spread up to the length of a trial
+          {% endif %}
         - &parameters '{{ members.parameters | spread("parameter") }}'
 
 wmlab.models.networks.cells.GatedCell:
