@@ -45,7 +45,7 @@ _MOST_PAIRS = 6  # with more, the answer counts the pairs that were told apart
 def answer(scorecard: Scorecard) -> list[str]:
     """Return the count of each model's verdicts, remarks on models, a line for each effect, and then on pairs."""
     return [
-        " ".join(map(_count_of_verdicts, scorecard.models.values())),
+        " ".join([*map(_count_of_verdicts, scorecard.models.values()), *_caution_on_counts(scorecard)]),
         *about_models(scorecard),
         *(_about_effect(scorecard, effect) for effect in scorecard.standings),
         *_about_pairs(scorecard),
@@ -107,6 +107,13 @@ def _count_of_verdicts(entries: Sequence[Entry]) -> str:
         f"on {differs or 'none'}"
     )
     return f"{text}, while {unclear} {'is' if unclear == 1 else 'are'} unclear." if unclear else f"{text}."
+
+
+def _caution_on_counts(scorecard: Scorecard) -> Iterator[str]:
+    """Name the models whose verdicts may only show that they were not trained well enough."""
+    if names := [entries[0].phrase for entries in scorecard.models.values() if any(entry.mark for entry in entries)]:
+        verb = "was" if len(names) == 1 else "were"
+        yield f"In at least one task, {listed(names)} did not learn or {verb} still improving when training ended."
 
 
 def _remarks_on_model(entries: Sequence[Entry]) -> Iterator[str]:
