@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 import yaml
 from helpers import ROOT, SPREAD, job
+from matplotlib.collections import PolyCollection
 
 import wmlab
+from wmlab.analysis.figures import probes
 from wmlab.analysis.names import Names
 from wmlab.analysis.words import capitalised
 from wmlab.reporting.results import Results
@@ -23,8 +25,8 @@ CELLS = {
 
 
 def network(gating, errors=SPREAD, epochs=200, probed=None, **changes_to_cell):
-    """Make up the result of a built-in gating, with chance at 10. `probed` holds a factor on the errors by level."""
-    result = job(errors, chance=10.0, gating=gating)
+    """Make up the result of a built-in gating, with chance at 100. `probed` holds a factor on the errors by level."""
+    result = job(errors, chance=100.0, gating=gating)
     probe = result.tables["probe"]
     levels = [probe.assign(level=level, mse=errors * factor) for level, factor in (probed or {5: 1}).items()]
     tables = {"members": result.tables["members"].assign(epochs=epochs), "probe": pd.concat(levels)}
@@ -41,16 +43,16 @@ def paragraph(*jobs):
 
 
 def test_the_paragraph_has_the_design_the_pattern_over_the_probes_and_the_training_time():
-    sub = network("sub", epochs=68 * SPREAD, probed={2: 1.01, 9: 2, 19: 4, 49: 40, 99: 50})
-    mult = network("mult", SPREAD * 1.02, epochs=20 * SPREAD, probed={2: 1.02, 9: 1.03, 19: 1.04, 49: 9.8, 99: 30})
+    sub = network("sub", epochs=68 * SPREAD, probed={2: 1.01, 9: 2, 19: 4, 49: 400, 99: 500})
+    mult = network("mult", SPREAD * 1.02, epochs=20 * SPREAD, probed={2: 1.02, 9: 1.03, 19: 1.04, 49: 98, 99: 300})
     assert paragraph(sub, mult).split(". ") == [
         "The subLSTM and the LSTM were compared on the task t, using 8 networks each",
         "The training trials had 1 distractor",
         "As trained, any gap between the two was too small to matter: the mean test MSE was 1 for the subLSTM and 1.02 "
-        "for the LSTM, where chance is 10 (a factor of 1.02, 95% interval 0.946 to 1.1, corrected p = 1)",
+        "for the LSTM, where chance is 100 (a factor of 1.02, 95% interval 0.946 to 1.1, corrected p = 1)",
         "The LSTM did better than the subLSTM at 9 and 19 distractors",
-        "The widest clear gap was at 19 distractors: the mean test MSE was 1.06 for the LSTM and 4 for the subLSTM, "
-        "where chance is 10 (a factor of 3.77, 95% interval 3.5 to 4.06, corrected p < 0.0001)",
+        "The widest of these gaps was at 19 distractors: the mean test MSE was 1.06 for the LSTM and 4 for the "
+        "subLSTM, where chance is 100 (a factor of 3.77, 95% interval 3.5 to 4.06, corrected p < 0.0001)",
         "Any gap was too small to matter at 2 distractors",
         "Neither was clearly better than chance at 49 and 99 distractors",
         "The subLSTM was worse than chance at all of these levels",
@@ -93,6 +95,12 @@ def test_a_gap_is_too_small_to_matter_only_if_its_whole_interval_is(ratio, sprea
     assert results.contrasts()["negligible"][0] == ("within a factor of 1.25" in results.answer()) == is_negligible
 
 
+@pytest.mark.parametrize(("chance", "is_negligible"), [(100, True), (2, False)])
+def test_near_chance_a_small_ratio_matters(chance, is_negligible):
+    results = Results([job(1.12 * SPREAD, chance=chance, gating="a"), job(SPREAD, chance=chance, gating="b")])
+    assert ("too small to matter" in results.answer()) == is_negligible
+
+
 def test_equal_survivors_do_not_make_a_gap_too_small_to_matter():
     results = Results([job(1.01 * SPREAD, failed=2, status="diverged", gating="a"), job(SPREAD, gating="b")])
     assert "too small" not in results.answer()
@@ -102,7 +110,7 @@ def test_equal_survivors_do_not_make_a_gap_too_small_to_matter():
 def test_an_unclear_gap_whose_interval_excludes_no_effect_is_explained(ratio, is_explained):
     results = Results([job(ratio * WIDE, gating="a"), job(WIDE, gating="b")])
     assert "did not clearly differ" in results.answer()
-    assert ("not clear after correction for 2 comparisons" in results.answer()) == is_explained
+    assert ("not clear after correction for multiple comparisons" in results.answer()) == is_explained
     assert ("Unclear after correction" in results.latex("contrasts")) == is_explained
 
 
@@ -152,3 +160,9 @@ def test_folders_of_the_first_format_get_the_usual_names():
 def test_only_a_plain_word_is_capitalised():
     texts = ["the LSTM", "subLSTM won", "n-task learning", "gating=sub won", "belief-based learning"]
     assert list(map(capitalised, texts)) == ["The LSTM", *texts[1:4], "Belief-based learning"]
+
+
+@pytest.mark.parametrize(("members", "bands"), [(2, 0), (3, 0), (4, 1)])
+def test_a_curve_of_very_few_members_has_no_band_to_fill_its_panel(members, bands):
+    (drawn,) = probes.draw(Results([network("sub", WIDE[:members], probed={2: 1, 9: 2})]).conditions)
+    assert sum(isinstance(shape, PolyCollection) for shape in drawn.figure.axes[0].collections) == bands

@@ -103,7 +103,7 @@ def test_the_count_of_unclear_comparisons_leaves_no_room_for_findings_that_do_no
     means = {"a": 0.9, "b": 0.96, "c": 0.97}
     results = Results([job(mean * SPREAD, chance=1, gating=name) for name, mean in means.items()])
     assert set(results.contrasts()["finding"]) == {"unclear"}
-    assert "too small to matter in 2 and neither side was clearly better than chance in 1." in results.answer()
+    assert "the result was unclear in 2 and neither side was clearly better than chance in 1." in results.answer()
 
 
 @pytest.mark.slow

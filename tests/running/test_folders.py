@@ -207,12 +207,10 @@ def test_reproduce_prints_its_plan_and_judges_what_it_ran(cli):
     assert verdicts.query("verdict != 'not run'")["n"].to_dict() == {"atrs_stand_for_dimensions": 5}
     page = Path("out/report.html").read_text()
     assert page.index("Middle Tennessee") < page.index("<dt>ATR</dt>") < page.index("<summary>29 claims were not run")
-    assert (
-        re.findall(r'href="#(.*?)"', page)
-        == re.findall(r'id="(.*-feature_values)"', page)
-        == ["thesis_fig7-feature_values"]
-    )
-    assert ("of 1 claim judged" in output, "recall_lstm_sooner" in output) == (True, False)
+    for figure in ("thesis_fig7-claims", "thesis_fig7-feature_values"):
+        assert f'href="#{figure}"' in page and f'id="{figure}"' in page
+    assert "<dt>One dimension per ATR</dt>" in page
+    assert ("Of the 1 claim of" in output, "converges sooner" in output) == (True, False)
     assert set(pd.read_csv("out/figures/thesis_fig7-atr_values.csv")["panel"]) == {"mean", "one member"}
     assert "montero_fig4" not in cli("reproduce montero --plan")[1]
     assert "Did you mean thesis" in cli("reproduce tesis")[1]

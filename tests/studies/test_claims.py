@@ -17,10 +17,13 @@ from wmlab.protocols.load_probe import describe_load_probe
 from wmlab.reporting.results import Results
 from wmlab.store.jobs import JobResult
 from wmlab.studies import claims
+from wmlab.studies.claim_figure import draw_claims
 from wmlab.studies.claims import Claim, published_claims
+from wmlab.studies.evidence import evidence_on
 from wmlab.studies.jovanovich import measures as thesis
 from wmlab.studies.montero import measures as montero
 from wmlab.studies.montero import specifications
+from wmlab.studies.verdict_table import judge
 from wmlab.workflows.reproduce import plan_reproduction
 
 LOWER = Claim("c", "source", "words", "e", "mse", "below", 1, a={"gating": "sub"}, b={"gating": "mult"})
@@ -28,7 +31,7 @@ HERE = "tracking=none hydra.sweep.dir=out"
 
 
 def judged(claim, *jobs):
-    return claims.judge(Results(list(jobs)).conditions, [claim]).iloc[0]
+    return judge(Results(list(jobs)).conditions, [claim]).iloc[0]
 
 
 @pytest.mark.parametrize(("factor", "verdict"), [(0.5, "replicated"), (1, "inconclusive"), (2, "contradicted")])
@@ -51,6 +54,43 @@ def test_a_claim_is_not_replicated_by_leaving_out_the_members_that_diverged():
     assert (row["verdict"], row["note"]) == ("inconclusive", "13 diverged, and are in no mean.")
     row = judged(LOWER, job(values / 9, failed=1, status="diverged", gating="sub"), job(values, gating="mult"))
     assert row["verdict"] == "replicated"
+
+
+@pytest.mark.parametrize(
+    ("factor", "ending"),
+    [
+        (0.5, "a ratio of 0.5 (95% interval 0.464 to 0.539). The claim needs a ratio below 1. Chance is 1,000."),
+        (1, "below 1, and the interval neither shows that nor rules it out. Chance is 1,000."),
+    ],
+)
+def test_a_verdict_is_a_sentence_with_what_was_measured(factor, ending):
+    row = judged(LOWER, job(factor * SPREAD, gating="sub"), job(SPREAD, gating="mult"))
+    opening = (
+        f"The claim “words” is {row['verdict']}. The mean test MSE was {factor} for gating=sub and 1 for gating=mult"
+    )
+    assert row["sentence"].startswith(opening)
+    assert row["sentence"].endswith(ending)
+
+
+@pytest.mark.parametrize(("chance", "is_said"), [(1 / 9, True), (9.0, False)])
+def test_an_error_that_levels_off_above_chance_is_said_to_do_so(chance, is_said):
+    result = job(SPREAD, chance=chance, gating="sub")
+    result.tables["probe"] = pd.concat([result.tables["probe"].assign(level=level) for level in (299, 999)])
+    (claim,) = [claim for claim in published_claims() if claim.claim == "recall_sub_levels_off"]
+    row = judged(replace(claim, experiment="e"), result)
+    assert row["verdict"] == "replicated"
+    assert ("worse than chance at 299 and 999 distractors, with 9 and 9 times the error" in row["sentence"]) == is_said
+    assert ("chance" in row["sentence"].lower()) == is_said
+
+
+def test_the_figure_of_a_claim_shows_the_measure_that_was_judged():
+    conditions = Results([job(SPREAD**3, gating="sub"), job(SPREAD, gating="mult")]).conditions
+    claim = replace(LOWER, measure="probe_spread", margin=0, at=[{"probe": "distractors", "level": 5}])
+    (drawn,) = draw_claims([evidence_on(claim, conditions, lambda _: [])])
+    row = judge(conditions, [claim]).iloc[0]
+    assert drawn.data["mean"][0] - drawn.data["mean"][1] == pytest.approx(row["effect"])
+    assert drawn.figure.axes[0].get_ylabel().replace("\n", " ") == "Spread of the log MSE"
+    assert row["verdict"] in drawn.figure.axes[0].get_title().lower()
 
 
 def test_a_claim_without_its_conditions_is_not_run_and_a_broken_measure_is_not_hidden():
@@ -175,7 +215,7 @@ def test_the_gating_effect_under_each_choice_is_found_and_labelled_with_its_own_
     effects = specifications.gating_effects(specifications.gating_pairs(results.conditions))
     assert effects["subtraction"].tolist() == ["helps", "unclear", "hurts", "too few learned"]
     axes = results.figures()["choices"].axes[0]
-    assert axes.get_ylabel().replace("\n", " ").endswith("distractors = 5, 10, 15, 20")
+    assert axes.get_ylabel().replace("\n", " ").endswith("at 5, 10, 15 and 20 distractors")
     assert {text.get_text().strip(): text.xy[1] for text in axes.texts} == pytest.approx({"5": 0.1, "10": 1, "15": 10})
 
 

@@ -67,7 +67,7 @@ def _describe_task(task: str, metric: Metric, trained: Sequence[Condition], is_n
     shown = _best_and_worst(trained, metric) if len(trained) > _MOST_CONDITIONS else trained
     scores = [_score_text(task, metric, condition, is_named) for condition in shown]
     means = f"was {listed(scores)}" if shown is trained else f"ranged from {' to '.join(scores)}"
-    measure = mean_of(samples[0]).replace(f"{task}: ", "")
+    measure = mean_of(samples[0]).removesuffix(f" on {task}")
     return f"On {task}, the {measure} {means}{chance_clause(samples)}."
 
 

@@ -195,14 +195,31 @@ def _contrast_clause(effect: FactorEffect) -> str:
     """State a contrast with its direction, as in "the mean was 3 higher at A=2 than at A=1 (95% interval …)"."""
     *earlier, (higher, lower) = _compared_levels(effect)
     mean, low, high, _, _ = effect.estimate
+    if len(earlier) == 1 and _is_first_difference_negative(effect):  # a reader expects a positive one
+        earlier = [(earlier[0][1], earlier[0][0])]
+        mean, low, high = _turned(mean, low, high, effect.is_log)
     if mean < (1 if effect.is_log else 0):
         higher, lower = lower, higher
-        mean, low, high = (1 / mean, 1 / high, 1 / low) if effect.is_log else (-mean, -high, -low)
+        mean, low, high = _turned(mean, low, high, effect.is_log)
     size = (
         f"{number(mean)} times as high at {higher} as" if effect.is_log else f"{number(mean)} higher at {higher} than"
     )
     interval = f"95% interval {number(low)} to {number(high)}, " if np.isfinite(low) else ""
     return f"{_named_quantity(earlier, effect.is_log)} was {size} at {lower} ({interval}{p_text(effect.p_holm)})"
+
+
+def _turned(mean: float, low: float, high: float, is_log: bool) -> tuple[float, float, float]:
+    """Return a contrast and the ends of its interval with the two levels swapped."""
+    return (1 / mean, 1 / high, 1 / low) if is_log else (-mean, -high, -low)
+
+
+def _is_first_difference_negative(effect: FactorEffect) -> bool:
+    """Say whether the level that a contrast has of its first factor lies, on average, below that factor's baseline."""
+    factor, levels = next(iter((effect.compared or {}).items()))
+    place = effect.design.factors.index(factor)
+    cells = [item for design in effect.designs for item in design.samples.items()]
+    at_level, at_baseline = (sum(sample.mean for cell, sample in cells if cell[place] == level) for level in levels)
+    return at_level < at_baseline
 
 
 def _describe_other_scale(tests: list[FactorEffect], of_measure: MeasureEffects) -> Iterator[str]:

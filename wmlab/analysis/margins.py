@@ -9,6 +9,7 @@ from wmlab.analysis.samples import Sample
 # Losses span decades, so they get the limits of 0.8 to 1.25 that are usual for the equivalence of geometric means.
 RATIO_MARGIN = 1.25
 SHARE_MARGIN = 0.01  # one percentage point
+CHANCE_MARGIN = 0.01  # of the loss at chance
 COUNT_MARGIN = 0.05  # of the larger mean
 
 
@@ -36,10 +37,20 @@ def margin_between(first: Sample, second: Sample) -> Margin:
         return NO_MARGIN
     scale = first.measure.scale
     if scale == "log":
-        return Margin(1 / RATIO_MARGIN, RATIO_MARGIN, f"a factor of {RATIO_MARGIN}")
+        return _margin_of_ratio(first, second)
     if scale == "share":
         return Margin(-SHARE_MARGIN, SHARE_MARGIN, f"{SHARE_MARGIN} of zero")
     if scale == "count":
         width = COUNT_MARGIN * max(first.mean, second.mean)
         return Margin(-width, width, f"{COUNT_MARGIN:.0%} of the larger mean")
     return NO_MARGIN
+
+
+def _margin_of_ratio(first: Sample, second: Sample) -> Margin:
+    """Return the margin of a ratio. It narrows near chance, where a small ratio is much of all there is to learn."""
+    factor, words = RATIO_MARGIN, f"a factor of {RATIO_MARGIN}"
+    if first.chance and second.chance:
+        allowed_gap = CHANCE_MARGIN * min(first.chance, second.chance)
+        factor = min(factor, 1 + allowed_gap / min(first.mean, second.mean))
+        words += f" and within {CHANCE_MARGIN:.0%} of the score at chance"
+    return Margin(1 / factor, factor, words)

@@ -89,6 +89,9 @@ class Names:
 
     def phrase(self, labels: Mapping[str, Any]) -> str:
         """Write the labels for running text, as in "the subLSTM with 50 hidden units"."""
+        if len(labels) > 1 and f"protocol={labels.get('protocol')}" in self.usual:
+            tested = self.phrase({key: value for key, value in labels.items() if key != "protocol"})
+            return f"{tested} on {self._one_setting('protocol', labels['protocol'])}"
         model, others = self._split_off_model(labels)
         models = [model] if model else []
         settings: list[str] = []

@@ -93,7 +93,7 @@ def where_text(subset: Sequence[Comparison], family: Sequence[Comparison], may_n
     is_only_comparison = len(whole) == 1 and not subset[0].metric.probe
     if len(subset) == len(whole) and (has_contexts or is_only_comparison):
         return {1: "", 2: "in both comparisons"}.get(len(whole), f"in all {len(whole)} comparisons")
-    items_to_list = len(subset) + sum(len(group[0].pair.context) for group in by_context)
+    items_to_list = sum(len({each.metric.cell for each in group}) + len(group[0].pair.context) for group in by_context)
     if items_to_list > (_MOST_PLACES_IN_CONTEXTS if has_contexts else _MOST_PLACES):
         return f"in {'all' if len(subset) == len(whole) else f'{len(subset)} of'} {len(whole)} comparisons"
     names_measures = may_name_measures and len({comparison.label for comparison in whole}) > 1
@@ -109,11 +109,11 @@ def after_negation(where: str) -> str:
     return where.replace("in all ", "in any of ").replace("in both comparisons", "in either comparison")
 
 
-def describe_widest_gap(clear: Sequence[Comparison]) -> str:
+def describe_widest_gap(clear: Sequence[Comparison], subject: str = "The widest clear gap") -> str:
     """Give the numbers of the widest gap on the commonest measure, as gaps on different measures cannot be compared."""
     on_commonest_measure = max(grouped(clear, lambda comparison: comparison.metric.metric), key=len)
     widest = max(on_commonest_measure, key=_size_of_gap)
-    return _single_out("The widest clear gap", widest) if len(clear) > 1 else as_sentence(numbers_text(widest))
+    return _single_out(subject, widest) if len(clear) > 1 else as_sentence(numbers_text(widest))
 
 
 def _size_of_gap(comparison: Comparison) -> float:

@@ -46,7 +46,9 @@ def chance_clause(samples: Sequence[Sample]) -> str:
 def context_text(comparison: Comparison) -> str:
     """Name any settings that tell a comparison's pair from the rest of its family, as in "with 3 layers"."""
     pair = comparison.pair
-    return f"with {pair.a.names.phrase(pair.context)}" if pair.context else ""
+    if not pair.context:
+        return ""
+    return f"{'on' if list(pair.context) == ['protocol'] else 'with'} {pair.a.names.phrase(pair.context)}"
 
 
 def overall_text(conditions: Sequence[Condition]) -> str:
@@ -71,7 +73,7 @@ def places_text(metrics: Sequence[Metric], conditions: Sequence[Condition], name
     With `names_measures`, each measure is named before its own levels.
     """
     condition = conditions[0]
-    texts = []
+    measures_by_levels: dict[str, list[str]] = {}
     for of_measure in grouped(metrics, lambda metric: _sample_of(metric, condition).label):
         sample = _sample_of(of_measure[0], condition)
         places = [
@@ -79,8 +81,10 @@ def places_text(metrics: Sequence[Metric], conditions: Sequence[Condition], name
             for of_probe in grouped(of_measure, lambda metric: metric.probe)
         ]
         levels = "" if sample.measure is LEARNED else listed(filter(None, places))
-        texts.append(f"in {measure_in_sentence(sample.measure)} {levels}".strip() if names_measures else levels)
-    return listed(filter(None, texts))
+        measures_by_levels.setdefault(levels, []).append(measure_in_sentence(sample.measure))
+    if not names_measures:
+        return listed(filter(None, measures_by_levels))
+    return listed(f"in {listed(measures)} {levels}".strip() for levels, measures in measures_by_levels.items())
 
 
 def _sample_of(metric: Metric, condition: Condition) -> Sample:
@@ -113,7 +117,7 @@ def why_unclear(comparison: Comparison) -> str:
         return ""
     opening = "That interval on its own suggests a gap, but"
     if comparison.difference.effect.p < statistics.ALPHA:
-        return f"{opening} the gap is not clear after correction for {comparison.tests_in_family} comparisons."
+        return f"{opening} the gap is not clear after correction for multiple comparisons."
     if any(sample.left_out for sample in comparison.samples):
         return f"{opening} it leaves out the members that failed, and the gap is not clear when they are ranked last."
     return f"{opening} the exact test, which decides, is stricter with so few members."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import Condition, headline_measures
-from wmlab.analysis.margins import COUNT_MARGIN, RATIO_MARGIN, SHARE_MARGIN
+from wmlab.analysis.margins import CHANCE_MARGIN, COUNT_MARGIN, RATIO_MARGIN, SHARE_MARGIN
 from wmlab.analysis.phrases import MOST_MEMBERS
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.statistics import ALPHA
@@ -38,8 +38,9 @@ _HOW_TO_READ_CONTRASTS = (
     "members each condition would need for an 80% chance of a clear one, if the gap is as large as it looks."
 )
 _HOW_SMALL_GAPS_COUNT = (
-    f"A gap is too small to matter if its whole interval lies within a factor of {RATIO_MARGIN}, or for a share within "
-    f"{SHARE_MARGIN} of zero, or for a count within {COUNT_MARGIN:.0%} of the larger mean."
+    f"A ratio is too small to matter if its whole interval lies within a factor of {RATIO_MARGIN} and within "
+    f"{CHANCE_MARGIN:.0%} of the score at chance. For a difference of shares the margin is {SHARE_MARGIN}, and for one "
+    f"of counts it is {COUNT_MARGIN:.0%} of the larger mean."
 )
 _HOW_FAILURES_COUNT = (
     "The shares of members that learned are compared by Fisher's exact test. Where any member failed, a clear finding "

@@ -74,7 +74,7 @@ def _describe_probes(probed: ByOutcome, family: Sequence[Comparison]) -> Iterato
     """Say at which levels each side leads, with its widest gap, and where neither leads."""
     for lead in leads_in(probed.clear):
         yield describe_lead(lead, family)
-        yield describe_widest_gap(lead)
+        yield describe_widest_gap(lead, "The widest of these gaps")
     if probed.negligible:
         yield as_sentence("Any gap was too small to matter", where_text(probed.negligible, family))
     if probed.unclear:

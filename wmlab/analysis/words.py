@@ -48,6 +48,7 @@ def label_in_sentence(label: str) -> str:
 def measure_in_sentence(measure: Measure) -> str:
     """Name a measure in the singular, as in "test error" or "number of errors"."""
     words = label_in_sentence(measure.label or measure.name)
+    words = re.sub(r"^([\w.-]+): (.+)", r"\2 on \1", words)  # the label of one of several tasks starts with its name
     is_plural = re.match(r"[a-z]+[^s\W]s( |$)", words)
     return f"number of {words}" if measure.scale == "count" and is_plural else words
 

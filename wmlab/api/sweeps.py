@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from wmlab.analysis.words import listed
 from wmlab.api.arguments import passed_objects, planner_for, require_texts, tracked_if_asked
 from wmlab.core.errors import UserError
 from wmlab.reporting.report import Report
@@ -159,7 +160,7 @@ def load(*folders: str | Path, by: str | None = None, between: str | None = None
         raise UserError('Name each sweep\'s folder as an argument of its own: load("a", "b"), or load(*folders).')
     results = read_sweeps([SweepFolder(path) for path in folders], by, between)
     if results.unfinished:
-        _log.warning("These jobs have no results: %s", "; ".join(results.unfinished))
+        _log.warning("These jobs have no results: %s", listed(results.unfinished))
     return results
 
 

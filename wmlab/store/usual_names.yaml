@@ -100,6 +100,8 @@ options:
 keys:
   distractors: {name: distractors, counts: distractor}
   updates: {name: updates, counts: update}
+  pairs: {name: pairs, counts: pair}
+  rules: {name: rules, counts: rule}
   steps: {name: steps, counts: step}
   lesions: {name: proportion of units silenced, level: "{} of the units silenced"}
   model.atrs: {name: ATRs, counts: ATR}

@@ -47,9 +47,11 @@ _HEIGHT_EXPONENT = 0.4  # a panel that is narrowed by some factor is lowered by 
 _MOST_MEMBER_LINES = 30
 _MOST_POINTS = 250  # a longer curve is thinned
 _RUNAWAY_FACTOR = 30  # a logarithmic axis makes room for members up to this many times the mean
+_FEWEST_FOR_BAND = 4  # the band of fewer members than this would fill the panel, so their own lines stand for it
 _FEWEST_FOR_WHOLE_BAND = 5  # the band of fewer members than this may run off the panel
 HOW_TO_READ_CURVES = (
-    "Thick lines are means over members (geometric on a logarithmic axis), and bands are 95% intervals. "
+    "Thick lines are means over members (geometric on a logarithmic axis). Bands are 95% intervals, and need at least "
+    f"{_FEWEST_FOR_BAND} members. "
     f"Thin lines are up to {_MOST_MEMBER_LINES} members, dotted for those left out of the mean."
 )
 
@@ -198,7 +200,8 @@ def _draw_curve(axes: Axes, sample: Sample, show_members: bool, style: dict[str,
     """Draw the lines and the band of `curve`, and return the estimate that they show."""
     x = _x_positions(axes, sample.values.columns)
     estimate = sample.estimate()
-    if show_members:
+    member_count = estimate.n.max(initial=0)
+    if show_members or member_count < _FEWEST_FOR_BAND:
         _draw_member_lines(axes, x, sample, estimate.mean, style["color"])
     if len(x) == 1:
         style = style | {"marker": style.get("marker") or "o"}
@@ -206,9 +209,9 @@ def _draw_curve(axes: Axes, sample: Sample, show_members: bool, style: dict[str,
         axes.plot(x, estimate.mean, linewidth=1, linestyle="--", markersize=4, markerfacecolor="white", **style)
     else:
         axes.plot(x, estimate.mean, linewidth=1.8, markersize=4, zorder=3, **style)
-        # An interval from two or three members can span decades, so it must not set the limits of the axes.
-        may_run_off = show_members and estimate.n.max(initial=0) < _FEWEST_FOR_WHOLE_BAND
-        _draw_band(axes, x, estimate, style["color"], may_run_off)
+        if member_count >= _FEWEST_FOR_BAND:
+            may_run_off = show_members and member_count < _FEWEST_FOR_WHOLE_BAND
+            _draw_band(axes, x, estimate, style["color"], may_run_off)
     make_room(axes, x, estimate.mean)
     return estimate
 

@@ -161,7 +161,11 @@ def _shows_members(declared: Curve) -> bool:
 
 def _how_to_read(declared: Curve) -> str:
     """Say for the caption what the lines are, and for a curve over time, where it ends."""
-    text = HOW_TO_READ_CURVES if _shows_members(declared) else "Means with 95% intervals."
+    text = (
+        HOW_TO_READ_CURVES
+        if _shows_members(declared)
+        else "Means with 95% intervals, or with each member if they are too few."
+    )
     if declared.levels:
         return text
     if declared.hold:

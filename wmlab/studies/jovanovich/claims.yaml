@@ -152,5 +152,6 @@
   figure: reward_learning
   a: {model.gates_see_memory: false, model.gate_lr: 0.001}
   b: {model.gates_see_memory: true, model.gate_lr: 0.1}
+  called: [gates that do not see memory, gates that do]
   expect: above
   margin: 1

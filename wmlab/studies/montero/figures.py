@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from wmlab.analysis.conditions import Condition, keys_of
 from wmlab.analysis.figures.canvas import COLOURS, GREY, ReportFigure, legend, panels, plain
+from wmlab.analysis.names import Names
 from wmlab.store.jobs import as_text
 from wmlab.studies.montero import specifications
 
@@ -47,19 +48,21 @@ def draw_gating_effects(conditions: Sequence[Condition]) -> Iterator[ReportFigur
         sharex=True,
         height_ratios=heights,
     )
+    names = conditions[0].names
     *effect_axes, learned_axes, option_axes = grid.flat
     for axes, probe in zip(effect_axes, probes, strict=True):
-        _draw_effects(axes, placed_effects[placed_effects["probe"] == probe], probe)
-    _draw_shares_learned(learned_axes, combinations)
+        _draw_effects(axes, placed_effects[placed_effects["probe"] == probe], probe, names)
+    _draw_shares_learned(learned_axes, combinations, names)
     _draw_options(option_axes, combinations, keys, options)
     legend(figure)
     yield ReportFigure("choices", "Where subtraction helps, and where it hurts", _caption(effects), figure, effects)
 
 
-def _draw_effects(axes: Axes, effects: pd.DataFrame, probe: str) -> None:
+def _draw_effects(axes: Axes, effects: pd.DataFrame, probe: str, names: Names) -> None:
     """Draw each combination's ratio and interval at one probe. If the probe's level varies, write it by each point."""
-    levels = ", ".join(f"{level:g}" for level in sorted(set(effects["level"])))
-    axes.set(yscale="log", ylabel=plain(f"MSE of sub / mult at {probe} = {levels}", 20))
+    levels = names.levels(probe, sorted(set(effects["level"])))
+    sides = " / ".join(names.value("gating", gating) for gating in ("sub", "mult"))
+    axes.set(yscale="log", ylabel=plain(f"MSE of {sides} at {levels}", 24))
     if effects["level"].nunique() > 1:
         for row in effects.dropna(subset="ratio").itertuples():
             axes.annotate(f" {row.level:g}", (row.x, row.ratio), fontsize=7, va="bottom")
@@ -71,10 +74,11 @@ def _draw_effects(axes: Axes, effects: pd.DataFrame, probe: str) -> None:
         axes.vlines(rows["x"], rows["low"], rows["high"], colour, linewidth=1)
 
 
-def _draw_shares_learned(axes: Axes, combinations: pd.DataFrame) -> None:
+def _draw_shares_learned(axes: Axes, combinations: pd.DataFrame, names: Names) -> None:
     """Draw the share of members that learned under each gating, for each combination."""
     for gating, marker in (("sub", "_"), ("mult", "|")):
-        axes.plot(combinations[f"{gating}_learned"], marker, color="black", markersize=8, label=f"{gating} learned")
+        label = plain(f"{names.value('gating', gating)} learned")
+        axes.plot(combinations[f"{gating}_learned"], marker, color="black", markersize=8, label=label)
     axes.set(ylim=(-0.15, 1.15), ylabel="Share that\nlearned")
 
 

@@ -50,14 +50,77 @@ def _distance_from_median(losses: Sample) -> Sample:
     return losses._replace(values=(logs - logs.loc[losses.counted].median()).abs())
 
 
+def _probed_errors(probe: str, levels: float | list[float]) -> list[Metric]:
+    """Return where the MSE at one level of a probe is found, or at each of several."""
+    return [Metric.probed("mse", probe, level) for level in np.atleast_1d(levels).tolist()]
+
+
+_MSE = {
+    "words": "mean test MSE",
+    "term": "Test MSE",
+    "meaning": "The mean squared error (MSE) of a network's answers on new trials. Means of it are geometric.",
+}
+_SPREAD = "How far a network's {} lies from the median of its condition, in powers of ten. 0.3 is a factor of 2."
+
 MEASURES = {
-    "mse": column_measure("mse", "log"),
-    "cross_entropy": column_measure("cross_entropy", "log"),
-    "test_accuracy": column_measure("test_accuracy", "share"),
-    "probe_mse": ClaimMeasure("log", probe_mse, ("probe", "level")),
-    "probe_growth": ClaimMeasure("log", probe_growth, ("probe", "levels")),
-    "probe_spread": ClaimMeasure("count", probe_spread, ("probe", "level")),
-    "cross_entropy_spread": ClaimMeasure("count", cross_entropy_spread),
-    "epochs_to_loss": ClaimMeasure("log", epochs_to_loss, ("loss",)),
-    "setbacks": ClaimMeasure("count", setbacks),
+    "mse": column_measure("mse", "log", **_MSE),
+    "cross_entropy": column_measure(
+        "cross_entropy",
+        "log",
+        words="mean test cross-entropy",
+        term="Test cross-entropy",
+        meaning="Minus the log of the probability that a network gives to the right digit, averaged over test images.",
+    ),
+    "test_accuracy": column_measure(
+        "test_accuracy",
+        "share",
+        words="mean test accuracy",
+        term="Test accuracy",
+        meaning="The proportion of test images that a network classifies correctly.",
+    ),
+    "probe_mse": ClaimMeasure(
+        "log", probe_mse, **_MSE, arguments=("probe", "level"), scores=_probed_errors, is_score=True
+    ),
+    "probe_growth": ClaimMeasure(
+        "log",
+        probe_growth,
+        words="mean growth factor of the MSE from {levels[0]} to {levels[1]} {probe}",
+        term="Growth factor of the MSE",
+        meaning="A network's test MSE at the higher of two levels, over its MSE at the lower. 1 is no growth.",
+        arguments=("probe", "levels"),
+        scores=_probed_errors,
+    ),
+    "probe_spread": ClaimMeasure(
+        "count",
+        probe_spread,
+        words="mean spread of the log MSE",
+        term="Spread of the log MSE",
+        meaning=_SPREAD.format("test MSE"),
+        arguments=("probe", "level"),
+        scores=_probed_errors,
+    ),
+    "cross_entropy_spread": ClaimMeasure(
+        "count",
+        cross_entropy_spread,
+        words="mean spread of the log cross-entropy",
+        term="Spread of the log cross-entropy",
+        meaning=_SPREAD.format("test cross-entropy"),
+    ),
+    "epochs_to_loss": ClaimMeasure(
+        "log",
+        epochs_to_loss,
+        words="mean number of epochs to reach a training loss of {loss}",
+        term="Epochs to reach a loss",
+        meaning="The first epoch whose training loss is below the stated value. A network that never gets there counts "
+        "with its last epoch plus 1. The mean over networks is geometric.",
+        arguments=("loss",),
+    ),
+    "setbacks": ClaimMeasure(
+        "count",
+        setbacks,
+        words="mean irregularity of the learning curve",
+        term="Irregularity of the learning curve",
+        meaning="How much the validation loss rises from one epoch to the next, in powers of ten, averaged over all "
+        "epochs with a fall counted as 0. A curve that only falls has 0.",
+    ),
 }

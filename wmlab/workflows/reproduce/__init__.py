@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -20,10 +20,15 @@ from wmlab.reporting.sections import Section
 from wmlab.reporting.workflow import Opening, Point, Workflow
 from wmlab.store.jobs import PARTS, Job, JobConfig
 from wmlab.store.plans import Plan
-from wmlab.studies.claims import judge, published_claims
+from wmlab.studies.claims import published_claims
+from wmlab.studies.evidence import evidence_on
+from wmlab.studies.verdict_table import judge
 from wmlab.workflows.reproduce import verdicts
 from wmlab.workflows.reproduce.methods import describe_reproduction
 from wmlab.workflows.reproduce.verdicts import ReproductionNotes
+
+if TYPE_CHECKING:
+    from wmlab.analysis.figures.canvas import ReportFigure
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,14 @@ class Reproduce(Workflow):
         if not all(cls.name in job.notes for job in results.jobs):
             return {}
         return {"claims": judge(results.conditions, published_claims(), _changed_keys)}
+
+    @classmethod
+    def figures(cls, conditions: Sequence[Condition]) -> Iterator["ReportFigure"]:
+        """Draw the measure of each claim that these conditions test."""
+        from wmlab.studies.claim_figure import draw_claims
+
+        tested = (evidence_on(claim, conditions, _changed_keys) for claim in published_claims())
+        yield from draw_claims(list(filter(None, tested)))
 
     @classmethod
     def opening(cls, results: Results, figure_names: list[list[str]]) -> Opening | None:

@@ -8,13 +8,15 @@ from typing import Any, ClassVar
 import pandas as pd
 import yaml
 
-from wmlab.analysis.summary import listed, with_interval
+from wmlab.analysis.summary import listed
 from wmlab.analysis.tables import Block
+from wmlab.analysis.words import counted
 from wmlab.core.command_text import command
 from wmlab.reporting.page import render
 from wmlab.reporting.workflow import Opening
 from wmlab.store.jobs import JobResult, names_of
-from wmlab.studies.claims import CONTRADICTED, INCONCLUSIVE, NOT_RUN, REPLICATED, STUDIES, published_claims
+from wmlab.studies.claims import CONTRADICTED, FIGURE_NAME, INCONCLUSIVE, NOT_RUN, REPLICATED, STUDIES, published_claims
+from wmlab.studies.verdict_wording import describe_verdict
 
 Row = dict[str, Any]  # of `claims.csv`
 
@@ -54,23 +56,30 @@ def opening(claims: pd.DataFrame, jobs: Sequence[JobResult], figures: Mapping[st
     if is_quick:
         answer.append("This is a quick run, and its verdicts are a preview.")
     title = f"Do the results of {listed(study['title'] for study in studies)} hold? {names_of(jobs)}".strip()
-    return Opening(title, answer, html, _for_terminal(judged), footnote)
+    return Opening(title, answer, html, _for_terminal(studies), footnote)
 
 
 def _studies(judged: list[Row], figures: Mapping[str, Sequence[str]]) -> list[dict[str, Any]]:
     """Return each paper's title, citation and terms, with the verdicts on its claims."""
     claims = {claim.claim: claim for claim in published_claims()}
 
-    def anchor(row: Row) -> str:
-        """Return the name of the claim's figure, or if that was not drawn, of its experiment's first."""
-        names = figures[row["experiment"]]
-        return next((name for name in names if name.endswith(f"-{claims[row['claim']].figure}")), names[0])
+    def with_links(row: Row) -> Row:
+        """Add the evidence in words, and the names of the figure of the claim's measure and of a related one."""
+        claim, names = claims[row["claim"]], figures[row["experiment"]]
+
+        def figure_named(ending: str) -> str:
+            return next((name for name in names if name.endswith(f"-{ending}")), "")
+
+        evidence = row["sentence"].removeprefix(describe_verdict(claim.statement, row["verdict"])).strip()
+        return row | {"evidence": evidence, "anchor": figure_named(FIGURE_NAME), "related": figure_named(claim.figure)}
 
     studies = []
     for study in STUDIES:
-        if rows := [row | {"anchor": anchor(row)} for row in judged if claims[row["claim"]].study == study]:
+        if rows := [with_links(row) for row in judged if claims[row["claim"]].study == study]:
             paper = yaml.safe_load((resources.files(f"wmlab.studies.{study}") / "paper.yaml").read_bytes())
-            studies.append(paper | {"verdicts": rows})
+            definitions = (claims[row["claim"]].definition for row in rows)
+            measures = {definition.term: definition.meaning for definition in definitions}
+            studies.append(paper | {"name": study, "verdicts": rows, "measures": measures})
     return studies
 
 
@@ -79,12 +88,11 @@ def _tally(study: dict[str, Any]) -> str:
     given = [row["verdict"] for row in study["verdicts"]]
     counts = {verdict: given.count(verdict) for verdict in (REPLICATED, CONTRADICTED, INCONCLUSIVE) if verdict in given}
     tally = listed(f"{count} {'is' if count == 1 else 'are'} {verdict}" for verdict, count in counts.items())
-    return f"{study['title']}: of {len(given)} {'claim' if len(given) == 1 else 'claims'} judged, {tally}."
+    return f"Of the {counted(len(given), 'claim')} of {study['title']} that this run tested, {tally}."
 
 
-def _for_terminal(judged: list[Row]) -> Block:
+def _for_terminal(studies: list[dict[str, Any]]) -> Block:
     rows = [
-        [row["claim"], row["verdict"], with_interval(row["effect"], row["low"], row["high"]), str(row["n"])]
-        for row in judged
+        [row["verdict"], f"{row['statement']} {row['evidence']}\n"] for study in studies for row in study["verdicts"]
     ]
-    return Block(["claim", "verdict", "effect [95% interval]", "n"], rows)
+    return Block(["verdict", "claim, and what was measured"], rows)
