@@ -1,5 +1,6 @@
 """The paragraph that opens the answer, and the usual names in it."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -39,22 +40,23 @@ def network(gating, errors=SPREAD, epochs=200, probed=None, **changes_to_cell):
 
 
 def paragraph(*jobs):
-    return Results(list(jobs)).answer().splitlines()[0]
+    return Results(list(jobs)).sections[0].answer[0]
 
 
 def test_the_paragraph_has_the_design_the_pattern_over_the_probes_and_the_training_time():
     sub = network("sub", epochs=68 * SPREAD, probed={2: 1.01, 9: 2, 19: 4, 49: 400, 99: 500})
     mult = network("mult", SPREAD * 1.02, epochs=20 * SPREAD, probed={2: 1.02, 9: 1.03, 19: 1.04, 49: 98, 99: 300})
-    assert paragraph(sub, mult).split(". ") == [
+    assert re.split(r"\. |\.\n", paragraph(sub, mult)) == [
         "The subLSTM and the LSTM were compared on the task t, using 8 networks each",
         "The training trials had 1 distractor",
-        "As trained, any gap between the two was too small to matter: the mean test MSE was 1 for the subLSTM and 1.02 "
-        "for the LSTM, where chance is 100 (a factor of 1.02, 95% interval 0.946 to 1.1, corrected p = 1)",
+        "On trials like those in training, any gap between the two was too small to matter: the mean squared error was "
+        "1 for the subLSTM and 1.02 for the LSTM, where chance is 100 (a factor of 1.02, 95% interval 0.95 to 1.10, "
+        "corrected p > 0.99)",
         "The LSTM did better than the subLSTM at 9 and 19 distractors",
-        "The widest of these gaps was at 19 distractors: the mean test MSE was 1.06 for the LSTM and 4 for the "
+        "The widest of these gaps was at 19 distractors: the mean squared error was 1.06 for the LSTM and 4 for the "
         "subLSTM, where chance is 100 (a factor of 3.77, 95% interval 3.5 to 4.06, corrected p < 0.0001)",
         "Any gap was too small to matter at 2 distractors",
-        "Neither was clearly better than chance at 49 and 99 distractors",
+        "Neither the subLSTM nor the LSTM was clearly better than chance at 49 and 99 distractors",
         "The subLSTM was worse than chance at all of these levels",
         "The LSTM was worse than chance at 99 distractors",
         "Training was set to stop once a network's validation loss fell below 0.003",

@@ -78,7 +78,7 @@ def test_where_both_are_worse_than_chance_neither_is_better():
     jobs = job(SPREAD / 10, chance=1, gating="sub"), job(SPREAD / 40, chance=1, gating="mult")
     jobs[0].tables["probe"]["mse"], jobs[1].tables["probe"]["mse"] = 8 * SPREAD, 2 * SPREAD
     results = Results(list(jobs))
-    assert "As trained, gating=mult did better than gating=sub:" in results.answer()
+    assert "like those in training, gating=mult did better than gating=sub:" in results.answer()
     assert "Both were worse than chance at 5 distractors." in results.answer()
     assert results.contrasts().iloc[-1][["better", "no_winner"]].tolist() == [
         "",

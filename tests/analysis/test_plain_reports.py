@@ -54,7 +54,7 @@ def test_a_failed_task_does_not_count_against_another():
     assert reasons["go_late_mse"].startswith("for a, none of 3 learned go_late;")
     text = " ".join(answer(conditions, compared))
     assert "{" not in text
-    assert "MSE on go was" not in text  # its own sentence has said so
+    assert "error on go was" not in text  # its own sentence has said so
 
     panels = {axes.get_ylabel().replace("\n", " "): axes for axes in next(headline.draw(conditions)).figure.axes}
     assert panels["Share that learned every task"].get_ylim()[1] > 1

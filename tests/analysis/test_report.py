@@ -26,9 +26,10 @@ def drawn(*jobs):
 def test_the_answer_says_which_is_better_by_how_much_and_how_surely(order):
     results = Results([job(4 * SPREAD, gating="sub"), job(SPREAD, gating="mult")][::order])
     assert results.answer().endswith(
-        "on the task t, using 8 members each. The training trials had 1 distractor. As trained, gating=mult did better "
-        "than gating=sub: the mean test MSE was 1 for gating=mult and 4 for gating=sub, where chance is 1,000 "
-        "(a factor of 4, 95% interval 3.71 to 4.31, corrected p < 0.0001). All 16 members learned the task."
+        "on the task t, using 8 members each. The training trials had 1 distractor. On trials like those in training, "
+        "gating=mult did better than gating=sub: the mean squared error was 1 for gating=mult and 4 for gating=sub, "
+        "where chance is 1,000 (a factor of 4, 95% interval 3.71 to 4.31, corrected p < 0.0001).\n"
+        "All 16 members learned the task."
     )
     row = results.contrasts().iloc[0]
     assert (row["better"], [row["mean_a"], row["mean_b"]][::order]) == ("mult", pytest.approx([4, 1]))
@@ -54,7 +55,7 @@ def test_a_condition_that_learned_nothing_is_named_and_looks_different():
     jobs = job(9 * SPREAD, failed=8, gating="sub"), job(SPREAD, gating="mult")
     answer = Results(list(jobs)).answer()
     assert "Of the 16 members, 8 learned the task: none of 8 for gating=sub" in answer
-    assert "are not compared in test MSE at 5 distractors: for gating=sub, none of 8 learned" in answer
+    assert "are not compared in mean squared error at 5 distractors: for gating=sub, none of 8 learned" in answer
     for one in drawn(*jobs).values():
         assert "Nothing learned with gating=sub" in one.caption
         assert "gating=sub (none of 8 learned)" in [text.get_text() for text in one.figure.legends[0].get_texts()]
@@ -73,7 +74,7 @@ def test_many_conditions_get_an_overview_of_all_and_a_short_answer():
     )
     assert sum("×" in text.get_text() for text in overview.figure.axes[0].texts) == 5
     answer = Results(jobs).answer().splitlines()
-    assert "The best mean test MSE was that of a=7 in all 5 settings of the other keys." in answer[0]
+    assert "The best mean squared error was that of a=7 in all 5 settings of the other keys." in answer[0]
     assert len(answer) < 7
     assert len(answer[0].split()) < 220
 

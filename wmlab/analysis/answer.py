@@ -1,4 +1,4 @@
-"""The answer to a sweep's question: a paragraph that could go in an abstract, and then the details and cautions."""
+"""The answer to a sweep's question: an opening that could go in an abstract, and then the details and cautions."""
 
 from collections.abc import Iterator, Sequence
 
@@ -36,9 +36,10 @@ _MOST_GROUPS = 3
 def answer(
     conditions: Sequence[Condition], comparisons: Sequence[Comparison], effects: Sequence[MeasureEffects] = ()
 ) -> list[str]:
-    """Return the lines of the answer.
+    """Return the parts of the answer.
 
-    The first is a paragraph on what was done and found, and on who failed. Each further one adds a detail.
+    The first has up to two paragraphs, on a line each: what was done and found, and then who failed and how long
+    training took. Each further part is a line with one detail.
     """
     if not conditions:
         return []
@@ -48,19 +49,19 @@ def answer(
     of_conditions = _describe_conditions(conditions, comparisons)
     if of_factors.findings and all(condition.cohort for condition in conditions):
         # The tests of the design answer an experiment's question, and the single contrasts only add to them.
-        of_conditions = Wording([], [_joined(of_conditions.findings), *of_conditions.details])
-    paragraph = [
-        *describe_design(conditions),
-        *of_factors.findings,
-        *of_tasks.findings,
-        *of_conditions.findings,
+        of_conditions = of_conditions._replace(
+            findings=[], details=[_joined(of_conditions.findings), *of_conditions.details]
+        )
+    findings = [*describe_design(conditions), *of_factors.findings, *of_tasks.findings, *of_conditions.findings]
+    limits = [
+        *of_conditions.failures,
         *describe_training_time(conditions),
         *_describe_divergence(conditions),
         *_describe_learning(conditions),
         *describe_unsettled_training(conditions),
     ]
     lines = [
-        _joined(paragraph),
+        f"{_joined(findings)}\n{_joined(limits)}".strip(),
         *of_factors.details,
         *of_tasks.details,
         *of_conditions.details,
@@ -87,7 +88,7 @@ def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[
     """
     worse_than_chance = list(describe_worse_than_chance(conditions))
     if len(conditions) == 1:
-        return Wording([*describe_sole_condition(conditions[0]), *worse_than_chance], [])
+        return Wording(list(describe_sole_condition(conditions[0])), [], worse_than_chance)
     telling = [comparison for comparison in comparisons if comparison.is_clear or not comparison.is_about_learning]
     is_any_tested = any(not comparison.reason_to_withhold() for comparison in telling)
     if len(conditions) == 2 and is_any_tested:
@@ -104,7 +105,7 @@ def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[
         details += wording.details
     if other_keys := [family[0].pair.a.names.key(family[0].key) for family in families[_MOST_KEYS:]]:
         details.append(f"The table of contrasts also covers {listed(other_keys)}.")
-    return Wording([*findings, *worse_than_chance], details)
+    return Wording(findings, details, worse_than_chance)
 
 
 def _describe_identical_tables(conditions: Sequence[Condition]) -> Iterator[str]:

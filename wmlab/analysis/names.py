@@ -7,7 +7,7 @@ from typing import Any, Self
 from wmlab.analysis.words import is_number, label_in_sentence, listed, value_text
 from wmlab.core.errors import UserError, suggest
 from wmlab.store.identity import grouped, task_names
-from wmlab.store.jobs import PEOPLE, JobConfig, JobResult, Labels, as_text, describe
+from wmlab.store.jobs import PEOPLE, TARGET, JobConfig, JobResult, Labels, as_text, describe
 from wmlab.store.usual_names import KeyWords, key_words, usual_names
 
 MODEL_KEYS = ("model", "gating")  # together they choose the model
@@ -22,6 +22,7 @@ class Names:
     renamings: Mapping[str, str] = field(default_factory=dict)  # each new name, by `KEY=VALUE` or by `KEY`
     usual: Mapping[str, str] = field(default_factory=dict)  # the usual names that are true here, by `KEY=VALUE`
     axis_labels: Mapping[str, str] | None = None  # the label of each probe and factor; None leaves all keys as they are
+    words: Mapping[str, KeyWords] = field(default_factory=dict)  # the usual words that are true here, by key
 
     @classmethod
     def checked(cls, renamings: Mapping[str, str], labels_of_jobs: Iterable[Labels]) -> Self:
@@ -48,7 +49,9 @@ class Names:
         taken = {*self.renamings.values(), *unnamed}
         usual = {option: name for option, name in true_names.items() if _bare(name) not in taken}
         axis_labels = {name: job.description.axis_label(name) for job in jobs for name in _factors_of(job)}
-        names = replace(self, usual=usual, axis_labels=axis_labels)
+        tasks = {job.configured(f"task.{TARGET}") for job in jobs}
+        words = {key: entry for key, entry in key_words().items() if not entry.task or tasks == {entry.task}}
+        names = replace(self, usual=usual, axis_labels=axis_labels, words=words)
         return replace(names, usual=usual | names._named_by_their_gating(jobs, taken))
 
     @property
@@ -65,6 +68,11 @@ class Names:
         """Return the name to show for one value of a key."""
         option = f"{key}={as_text(value)}"
         return self.renamings.get(option) or _bare(self.usual.get(option, "")) or as_text(value)
+
+    def axis_title(self, probe: str, declared: str) -> str:
+        """Return the title of a probe's axis: the user's name, the usual one, or else the one that was `declared`."""
+        usual_title = self.words[probe].axis if probe in self.words else ""
+        return self.renamings.get(probe) or usual_title or declared
 
     def with_setting(self, key: str, value: Any) -> str:
         """Write a value's name with the setting that it stands for, as in "subLSTM (gating=sub)"."""
@@ -147,8 +155,8 @@ class Names:
         if self.axis_labels is None or key in self.renamings:
             return None
         name = key.removeprefix("task.")
-        if name in key_words() or "." in name:
-            return key_words().get(name)
+        if name in self.words or "." in name:
+            return self.words.get(name)
         if name == key and name not in self.axis_labels:
             return None
         label = self.axis_labels.get(name, "").partition(",")[0]

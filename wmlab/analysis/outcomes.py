@@ -24,10 +24,11 @@ _MOST_TASKS = 3
 
 
 class Wording(NamedTuple):
-    """Sentences for the answer's first paragraph, and lines to follow that paragraph."""
+    """Sentences for the two paragraphs that open the answer, and lines to follow those."""
 
     findings: list[str]
     details: list[str]
+    failures: Sequence[str] = ()  # where nobody beat chance, for the second paragraph
 
 
 class ByOutcome(NamedTuple):
@@ -135,7 +136,7 @@ def describe_nearest_to_clear(unclear: Sequence[Comparison]) -> str:
 def _single_out(subject: str, comparison: Comparison) -> str:
     """Give the numbers of one comparison of several, as in "The widest clear gap was at 9 items: …"."""
     place = place_text(comparison)
-    if place.startswith(("as trained", "overall")):
+    if place.startswith("overall"):
         place = f"on the task {place}"
     place = place or f"between {' and '.join(comparison.pair.phrases)}"
     return as_sentence(f"{subject} was {place}:", numbers_text(comparison))

@@ -14,6 +14,7 @@ from wmlab.store.identity import grouped
 
 MOST_MEMBERS = 10_000  # no more members than this are worth asking for
 _SMALLEST_WRITTEN_P = 0.0001
+_LARGEST_WRITTEN_P = 0.99
 
 
 def member_noun(conditions: Sequence[Condition]) -> str:
@@ -55,7 +56,8 @@ def overall_text(conditions: Sequence[Condition]) -> str:
     """Return the words that tell a measure of the main test from the same measure at a level, if there are levels."""
     if not any(metric.cell for metric in conditions[0].samples):
         return ""
-    return "as trained" if all(condition.was_trained for condition in conditions) else "overall"
+    are_probed = all(condition.was_trained and condition.has("probe") for condition in conditions)
+    return "on trials like those in training" if are_probed else "overall"
 
 
 def place_text(comparison: Comparison) -> str:
@@ -68,7 +70,7 @@ def place_text(comparison: Comparison) -> str:
 
 
 def places_text(metrics: Sequence[Metric], conditions: Sequence[Condition], names_measures: bool) -> str:
-    """List where some metrics lie, as in "as trained and at 9 and 19 items".
+    """List where some metrics lie, as in "overall and at 9 and 19 items".
 
     With `names_measures`, each measure is named before its own levels.
     """
@@ -138,14 +140,20 @@ def gap_text(comparison: Comparison) -> str:
     if np.isnan(comparison.difference.effect.mean):
         return f"{evidence} in a rank test with failures as the worst"
     gap, low, high = _gap_of_higher_side(comparison)
+    write = _factor_text if comparison.is_ratio else number
     if np.isfinite(low):
-        evidence = f"95% interval {number(low)} to {number(high)}, {evidence}"
+        evidence = f"95% interval {write(low)} to {write(high)}, {evidence}"
     if any(sample.left_out for sample in comparison.samples):
         evidence += " with failures ranked as the worst"
     if comparison.pair.is_paired:
         evidence += f", paired over {comparison.difference.effect.n} people"
     kind = "factor" if comparison.is_ratio else "difference"
-    return f"a {kind} of {number(gap)}, {evidence}"
+    return f"a {kind} of {write(gap)}, {evidence}"
+
+
+def _factor_text(factor: float) -> str:
+    """Write a factor, with two decimals if it is near 1."""
+    return f"{factor:.2f}" if 0.5 <= factor < 2 else number(factor)
 
 
 def _gap_of_higher_side(comparison: Comparison) -> tuple[float, float, float]:
@@ -159,9 +167,11 @@ def _gap_of_higher_side(comparison: Comparison) -> tuple[float, float, float]:
 
 
 def p_text(p: float, name: str = "corrected p") -> str:
-    """Write a p with two digits, or as a bound if it is very small."""
+    """Write a p with two digits, or as a bound if it is very small or nearly 1."""
     if p < _SMALLEST_WRITTEN_P:
         return f"{name} < {_SMALLEST_WRITTEN_P}"
+    if p > _LARGEST_WRITTEN_P:
+        return f"{name} > {_LARGEST_WRITTEN_P}"
     return f"{name} = {p:.2g}"
 
 

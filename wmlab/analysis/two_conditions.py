@@ -19,7 +19,7 @@ from wmlab.analysis.outcomes import (
 )
 from wmlab.analysis.phrases import as_sentence, gap_text, numbers_text, place_text, what_would_settle, why_unclear
 
-_MOST_MEASURES = 2  # of the main test; further ones follow the first paragraph
+_MOST_MEASURES = 2  # of the main test; further ones are left to the details
 
 
 def describe_two_conditions(comparisons: Sequence[Comparison]) -> Wording:
@@ -33,11 +33,11 @@ def describe_two_conditions(comparisons: Sequence[Comparison]) -> Wording:
     ]
     probed = ByOutcome.of([comparison for comparison in family if comparison.metric.probe])
     findings = [*on_main_test[:_MOST_MEASURES], *_describe_probes(probed, family)]
-    findings += _describe_failures(probed.failing, comparisons)
+    failures = list(_describe_failures(probed.failing, comparisons))
     details = on_main_test[_MOST_MEASURES:]
     if probed.unclear:
         details.append(describe_nearest_to_clear(probed.unclear))
-    return Wording(findings, [*details, *describe_cautions(ByOutcome.of(family), family)])
+    return Wording(findings, [*details, *describe_cautions(ByOutcome.of(family), family)], failures)
 
 
 def _describe_main_test(comparison: Comparison) -> Iterator[str]:
@@ -88,5 +88,7 @@ def _describe_failures(failing: Sequence[Comparison], comparisons: Sequence[Comp
     if all(comparison.both_are_worse_than_chance for comparison in failing):
         yield from describe_worse_than_chance(sides, left_out=repeats)
         return
-    yield as_sentence("Neither was clearly better than chance", after_negation(where_text(failing, comparisons)))
+    neither = " nor ".join(comparisons[0].pair.phrases)
+    where = after_negation(where_text(failing, comparisons))
+    yield as_sentence(f"Neither {neither} was clearly better than chance", where)
     yield from describe_worse_than_chance(sides, repeats, just_listed={comparison.metric for comparison in failing})

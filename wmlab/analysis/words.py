@@ -7,6 +7,7 @@ from typing import Any
 
 from wmlab.core.description import Measure
 from wmlab.store.jobs import as_text
+from wmlab.store.usual_names import measure_words
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:
@@ -47,8 +48,10 @@ def label_in_sentence(label: str) -> str:
 
 def measure_in_sentence(measure: Measure) -> str:
     """Name a measure in the singular, as in "test error" or "number of errors"."""
-    words = label_in_sentence(measure.label or measure.name)
-    words = re.sub(r"^([\w.-]+): (.+)", r"\2 on \1", words)  # the label of one of several tasks starts with its name
+    task, _, label = (measure.label or measure.name).rpartition(": ")  # one of several tasks is named first
+    words = measure_words().get(label) or label_in_sentence(label)
+    if task:
+        words += f" on {task}"
     is_plural = re.match(r"[a-z]+[^s\W]s( |$)", words)
     return f"number of {words}" if measure.scale == "count" and is_plural else words
 

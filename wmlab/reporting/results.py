@@ -140,7 +140,8 @@ class Results:
         sections = self.shown_sections
         if len(sections) == 1:
             return "\n".join(sections[0].answer)
-        return "\n".join(f"{section.title}: {line}" for section in sections for line in section.answer)
+        lines = ((section, line) for section in sections for part in section.answer for line in part.splitlines())
+        return "\n".join(f"{section.title}: {line}" for section, line in lines)
 
     def methods(self) -> str:
         """Describe what ran, as a paragraph for a paper: the task, model, training, sample, tests and versions.

@@ -37,6 +37,8 @@ class KeyWords:
     name: str
     counts: str = ""  # the singular of what a whole number counts
     level: str = ""  # a text with {} in place of the value; by default the value follows the name
+    axis: str = ""  # the title of a probe's axis, in place of the one that the task declares
+    task: str = ""  # the class of the only task for which these words are true
 
 
 @cache
@@ -50,6 +52,11 @@ def usual_names() -> dict[str, UsualName]:
 def key_words() -> dict[str, KeyWords]:
     """Return the words for the commonest keys and probes."""
     return {key: KeyWords(**entry) for key, entry in _read_file()["keys"].items()}
+
+
+def measure_words() -> dict[str, str]:
+    """Return the words for each abbreviated label of a measure."""
+    return _read_file()["measures"]
 
 
 def _usual_name(**entry: Any) -> UsualName:

@@ -97,9 +97,14 @@ options:
 
 # The words for keys that hold numbers, and for probes. A key of the task is listed without `task.`.
 # `counts` is what a whole number of it counts, as in "98 distractors". `level` is any other way to write a value.
+# With `task`, the words are only for the task of that class.
 keys:
   distractors: {name: distractors, counts: distractor}
-  updates: {name: updates, counts: update}
+  updates:
+    name: cued values
+    counts: cued value
+    axis: Cued values (updates)
+    task: wmlab.tasks.sequences.orientations.Orientations
   pairs: {name: pairs, counts: pair}
   rules: {name: rules, counts: rule}
   steps: {name: steps, counts: step}
@@ -113,3 +118,8 @@ keys:
   train.batch_size: {name: batch size}
   train.lr: {name: learning rate}
   train.weight_decay: {name: weight decay}
+
+# What running text calls the measures whose labels are abbreviated.
+measures:
+  MSE: mean squared error
+  Test MSE: mean squared error

@@ -77,7 +77,7 @@ def _draw_panel(axes: Axes, measure: Measure, probe: str, group: list[Series]) -
     """Draw each condition's curve for one probe, with the trained levels and chance. Return what was drawn."""
     rows = pd.concat([series.condition.table("probe") for series in group]).query("probe == @probe")
     condition = group[0].condition
-    x_title = condition.names.renamings.get(probe) or condition.description.axis_label(probe)
+    x_title = condition.names.axis_title(probe, condition.description.axis_label(probe))
     axes.set(xlabel=plain(x_title), yscale=axis_scale(measure))
     _scale_to_levels(axes, rows["level"])
     _mark_trained(axes, rows)

@@ -8,6 +8,7 @@ from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.effects import FactorEffect
 from wmlab.analysis.statistics import ALPHA
+from wmlab.analysis.words import capitalised, measure_in_sentence
 from wmlab.reporting.methods.statements import series
 
 
@@ -23,9 +24,11 @@ def describe_intervals(conditions: Sequence[Condition]) -> Iterator[str]:
         )
     if "binary" in scales:
         yield "Proportions of yes-or-no outcomes have Clopper–Pearson intervals."
-    if on_log_scale := dict.fromkeys(f"“{sample.label}”" for sample in samples if sample.measure.scale == "log"):
+    logged = (sample.measure for sample in samples if sample.measure.scale == "log")
+    if on_log_scale := dict.fromkeys(f"the {measure_in_sentence(measure)}" for measure in logged):
         verb = "was" if len(on_log_scale) == 1 else "were"
-        yield f"{series(on_log_scale)} {verb} analysed on a log scale, which gives geometric means and their ratios."
+        subject = capitalised(series(on_log_scale))
+        yield f"{subject} {verb} analysed on a log scale, which gives geometric means and their ratios."
 
 
 def describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from wmlab.analysis.conditions import Condition, keys_of
+from wmlab.analysis.words import measure_in_sentence
 from wmlab.core.sequences import level_while_probing
 from wmlab.reporting.methods.statements import (
     MOST_ALTERNATIVES,
@@ -50,7 +51,7 @@ def describe_probes(condition: Condition) -> list[Statement]:
     levels_by_probe = condition.table("probe").groupby("probe", sort=False)["level"].unique()
     details = {}
     for probe, levels in levels_by_probe.items():
-        label = condition.description.axis_label(str(probe))
+        label = condition.names.axis_title(str(probe), condition.description.axis_label(str(probe)))
         details[probe] = Clause(f"{label[:1].lower()}{label[1:]} at {series(map(value_text, levels))}")
     statements = [
         Statement("probes", Clause("The members were also probed by changing one setting at a time"), details)
@@ -72,9 +73,14 @@ def describe_measures(condition: Condition) -> list[Statement]:
     if not by_label:
         return []
     texts = []
-    for label, measure in by_label.items():
+    for measure in by_label.values():
+        name = f"the {measure_in_sentence(measure)}"
         meaning = measure.meaning.removesuffix(".") if len(by_label) == 1 else ""
-        texts.append(f"“{label}” ({meaning[0].lower()}{meaning[1:]})" if meaning else f"“{label}”")
+        meaning = meaning[:1].lower() + meaning[1:]
+        if meaning.startswith(name):
+            texts.append(meaning)
+        else:
+            texts.append(f"{name} ({meaning})" if meaning else name)
     text = f"The main {'measure was' if len(texts) == 1 else 'measures were'} {series(texts)}"
     return [Statement(text, Clause(text))]
 
@@ -132,7 +138,8 @@ def describe_exclusions(conditions: Sequence[Condition]) -> Iterator[str]:
             has_overflows |= sample.diverged > condition.counts["diverged"]
             if sample.left_out > sample.diverged and sample.includes in left_out_of:
                 factors = series(map(condition.names.key, metric.factors))
-                name = f"“{sample.label}” by {factors}" if factors else f"“{sample.label}”"
+                name = f"the {measure_in_sentence(sample.measure)}"
+                name = f"{name} by {factors}" if factors else name
                 left_out_of[sample.includes]["the probes" if sample.measure.table == "probe" else name] = None
     for includes, verb in (("learned", "learn"), ("finished", "finish their run")):
         if measures := left_out_of[includes]:

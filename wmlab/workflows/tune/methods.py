@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wmlab.analysis.conditions import Condition
+from wmlab.analysis.words import measure_in_sentence
 from wmlab.reporting.methods.paragraph import sentences_on
 from wmlab.reporting.methods.statements import Clause, Statement, counted, series, value_text
 from wmlab.workflows.tune.records import searches_of
@@ -28,7 +29,7 @@ def _describe_search(condition: Condition) -> list[Statement]:
         details = [
             f"{counted(len(search.trials), 'setting')} tried",
             f"{counted(search.budget[1], 'member')} for each setting",
-            f"“{search.measure.label or search.measure.name}” on validation data as the score",
+            f"the {measure_in_sentence(search.measure)} on validation data as the score",
         ]
         statements.append(Statement("search", start, dict(enumerate(map(Clause, details)))))
     return statements
