@@ -85,7 +85,7 @@ def check_task(task: Any) -> None:
 
 
 def check_cell(cell: Any) -> None:
-    """Check that a cell's step has the right shapes and a gradient, trains without diverging, and mixes no trials.
+    """Check that a cell has the right shapes and a gradient, does not diverge, and treats each trial separately.
 
     Args:
         cell: A recurrent cell, as you would pass it to `wmlab.run` as `gating`.

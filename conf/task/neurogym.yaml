@@ -1,5 +1,5 @@
 # @package _global_
-# Any supervised task from the NeuroGym library. It needs wmlab's extra `neurogym`.
+# Any supervised task from the NeuroGym library, which is an optional install.
 defaults:
   - _self_
   - /model: rnn

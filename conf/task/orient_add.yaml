@@ -1,5 +1,5 @@
 # @package _global_
-# Add two cued values among 48 distractors. Each network trains until it reaches the same validation error.
+# Add two cued values among 48 distractors. All networks stop training at the same validation error.
 defaults:
   - _self_
   - /model: rnn

@@ -1,5 +1,5 @@
 # @package _global_
-# The 20 tasks of Yang et al. (2019) for one network, as NeuroGym has them. It needs wmlab's extra `neurogym`.
+# The 20 tasks of Yang et al. (2019) for one network, from the NeuroGym library, which is an optional install.
 defaults:
   - _self_
   - /model: rnn

@@ -111,8 +111,9 @@ def _key_blocks(heading: str, keys_by_owner: dict[str, list[Key]]) -> list[str]:
     for owner, shared_keys in keys_by_owner.items():
         if owner != heading:
             defaults = listed(f"`{key.name}={_text(key.default)}`" for key in shared_keys)
-            sharing = f"It shares keys with {link(owner)}, where they are explained."
-            blocks.append(f"{sharing} Here their defaults are {defaults}.")
+            also = "also " if any(blocks) else ""
+            sharing = f"This option {also}has keys that are explained under {link(owner)}."
+            blocks.append(f"{sharing} It gives them the defaults {defaults}.")
     return blocks
 
 

@@ -30,7 +30,8 @@ def score(
         model: A model of your own: the class of a torch module, a model given by equations (such as a `VisualModel`),
             or the model of an agent. It can also be a list of these and of names of built-in models.
         gating: A recurrent cell of your own, or a list of cells and names of built-in gatings.
-        quick: Whether to use fewer members, and try fewer levels of noise. Networks train for as long either way.
+        quick: Whether to use fewer members, and try fewer levels of noise when matching a network's error to people's.
+            Training is not shortened.
         people: Your own participants to score against: what `wmlab.people` returned, the folder that it wrote, or a
             list of those.
         config_dir: One or more folders with the YAML and Python files of your own tasks and models.

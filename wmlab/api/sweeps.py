@@ -37,10 +37,10 @@ def run(
 
     Args:
         overrides: Settings as on the command line, one to a string, such as `"task=n_back"` or `"gating=sub,mult"`.
-        task: A task of your own, as a Python object. A list of objects and names of built-in tasks sweeps over them. A
-            dict of tasks by name trains one network on all of them.
-        model: A model of your own, as an object or as the class of a torch module. A list of such models and names of
-            built-in models sweeps over them.
+        task: A task of your own, as a Python object. To compare several tasks, pass a list, which may mix your objects
+            with the names of built-in tasks. To train one network on several tasks, pass a dict from names to tasks.
+        model: A model of your own, as an object or as the class of a torch module. To compare several models, pass a
+            list, which may mix your models with the names of built-in models.
         gating: A recurrent cell of your own for `model=rnn`, or a list of cells and names of built-in gatings.
         callbacks: A list of Lightning callbacks. Every member gets its own copies.
         config_dir: One or more folders with the YAML and Python files of your own tasks and models.
@@ -83,7 +83,7 @@ def tune(
     always writes a folder, so that an interrupted search can be resumed.
 
     Args:
-        overrides: Settings as on the command line. Give each key to tune an interval, as in
+        overrides: Settings as on the command line. To tune a key, set it to an interval, as in
             `"train.lr=interval(0.001,0.1)"`.
         task: A task of your own, as for `run`.
         model: A model of your own, as for `run`. To tune a torch module's arguments, pass its class. An object that is

@@ -1,9 +1,10 @@
 """Behavioural measures, which are computed in the same way for models and for human participants.
 
 Most of these functions take a DataFrame of trials, such as `results.table("trials")`, and return a DataFrame with rows
-for each member. A member is one network, agent or participant. Conditions are never pooled: the results keep the
-columns of a sweep's keys and of an experiment's factors. The argument `by` names further columns, such as the set size,
-at each of whose values a member is measured separately. Angles in the trials are in radians.
+for each member. A member is one network, agent or participant. Each condition is measured separately, and the result
+keeps the columns that identify the condition. The argument `by` names further columns by which to split the trials.
+With `by="set_size"`, for example, each member is measured separately at each set size. Angles in the trials are in
+radians.
 
 Example:
     >>> import pandas as pd, wmlab

@@ -11,12 +11,12 @@ from wmlab.core.errors import UserError
 def sensitivity(trials: pd.DataFrame, by: By = "n") -> pd.DataFrame:
     """Compute d′ (`d_prime`), which is z(`hits`) − z(`false_alarms`), and return it with both rates.
 
-    With k yes responses in n trials, a rate is taken as (k + ½) / (n + 1), which keeps d′ finite (Hautus 1995). There
-    is no d′ where a member responded to no signal trial, or to no noise trial.
+    With k yes responses in n trials, a rate is taken as (k + ½) / (n + 1), which keeps d′ finite (Hautus 1995). To have
+    a d′, a member must have responded in at least one trial with a signal and one trial without.
 
     Args:
         trials: Trials with the columns `target` and `response`. Missed responses are NaN, and are left out.
-        by: The columns at each of whose values a member is measured separately.
+        by: The columns by which to split each member's trials. Each level is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "n": 2, "target": [1, 1, 0, 0], "response": [1, 1, 0, 1]})
@@ -35,7 +35,8 @@ def capacity(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
 
     Args:
         trials: Trials with the columns `set_size`, `target` and `response`. Missed responses are NaN, and are left out.
-        by: The columns at each of whose values a member is measured separately. Set sizes are never pooled.
+        by: The columns by which to split each member's trials. Each level is measured separately. Set sizes are never
+            pooled.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "set_size": 4, "target": [1, 1, 0, 0], "response": [1, 0, 0, 0]})
@@ -51,7 +52,7 @@ def error_rates(trials: pd.DataFrame, by: By = "type") -> pd.DataFrame:
 
     Args:
         trials: Trials with the column `correct`. Trials in which it is NaN are left out.
-        by: The columns at each of whose values a member is measured separately.
+        by: The columns by which to split each member's trials. Each level is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "type": ["AX", "AX", "BX"], "correct": [True, False, True]})
@@ -66,7 +67,7 @@ def serial_position(trials: pd.DataFrame, by: By = "length") -> pd.DataFrame:
 
     Args:
         trials: A row for each item, with the columns `position` and `correct`.
-        by: The columns at each of whose values a member is measured separately.
+        by: The columns by which to split each member's trials. Each level is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "length": 2, "position": [1, 2, 1, 2], "correct": [1, 1, 1, 0]})

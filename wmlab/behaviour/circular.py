@@ -16,7 +16,7 @@ def recall_error(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
 
     Args:
         trials: Trials with the column `error`, or with `target` and `response`.
-        by: The columns at each of whose values a member is measured separately.
+        by: The columns by which to split each member's trials. Each level is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "set_size": 2, "error": np.radians([10, -30, np.nan])})
@@ -37,7 +37,7 @@ def error_histogram(trials: pd.DataFrame, bins: int = 25, by: By = "set_size") -
     Args:
         trials: Trials with the column `error`, or with `target` and `response`.
         bins: The number of equal bins around the circle.
-        by: The columns at each of whose values a member is measured separately.
+        by: The columns by which to split each member's trials. Each level is measured separately.
 
     Example:
         >>> trials = pd.DataFrame({"member": 0, "set_size": 2, "error": np.radians([10, -30, 20, 170])})
@@ -82,7 +82,7 @@ def blending(trials: pd.DataFrame, by: By = ()) -> pd.DataFrame:
 
     Args:
         trials: Trials with the columns `set_size`, `target` and `non_target_1`, and with `error` or `response`.
-        by: The columns at each of whose values a member is measured separately.
+        by: The columns by which to split each member's trials. Each level is measured separately.
 
     Example:
         >>> angles = np.radians([[0, 90, 40]])

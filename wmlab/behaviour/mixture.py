@@ -27,7 +27,8 @@ def mixture(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
     Args:
         trials: Trials with the column `error`, or with `target` and `response`. Without columns of non-targets, swaps
             count as guesses.
-        by: The columns at each of whose values a member is measured separately. A fit needs at least ten responses.
+        by: The columns by which to split each member's trials. Each level is measured separately. A fit needs at least
+            ten responses.
 
     Example:
         >>> errors = np.random.default_rng(0).vonmises(0, 10, size=1000)

@@ -25,14 +25,14 @@ def non_target_errors(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame
     in that bin.
 
     `expected` is the proportion that the bin would have if non-targets had no effect. It is computed by pairing each
-    trial's error with the non-targets of every trial, so it allows for designs that keep items apart. `excess` is
-    `share` minus `expected`. Swaps make `excess` peak at 0, and blends make it peak between the non-target and the
-    target. It is flat if non-targets have no effect.
+    trial's error with the non-targets of every trial, as if the non-targets were shuffled. This baseline stays valid if
+    your design keeps a minimum distance between the items. `excess` is `share` minus `expected`. Swaps make `excess`
+    peak at 0, and blends make it peak between the non-target and the target. It is flat if non-targets have no effect.
 
     Args:
         trials: Trials with the columns `target`, `non_target_1` and so on, and with `error` or `response`.
-        by: The columns at each of whose values a member is measured separately. A level without non-targets gets no
-            histogram.
+        by: The columns by which to split each member's trials. Each level is measured separately. A level without
+            non-targets gets no histogram.
 
     Example:
         >>> target, other = np.random.default_rng(0).uniform(-np.pi, np.pi, (2, 100))

@@ -35,9 +35,13 @@ SWEEP = Command(
             "-c",
             "--cfg",
             choices=["job", "hydra", "all"],
-            help="Print each job's settings, or Hydra's (the launcher and the folder), or both. Nothing is run.",
+            help="Print the settings, and run nothing. `job` prints each job's settings, `hydra` prints those of the "
+            "launcher and the folder, and `all` prints both.",
         ),
-        _flag("--resolve", meaning="Hydra's flag to resolve interpolations. It is optional, as --cfg always does so."),
+        _flag(
+            "--resolve",
+            meaning="Hydra's flag to fill in references such as ${seed}. It is optional, as --cfg always does so.",
+        ),
         Argument("-p", "--package", metavar="KEY", help="With --cfg, print only this key, such as train."),
         Argument(
             "-i",
@@ -116,12 +120,12 @@ COMMANDS = {
             Argument(
                 "--by",
                 choices=["file"],
-                help="For several folders of `wmlab people`: they hold the same participants, who are paired by id.",
+                help="Treat several folders of `wmlab people` as the same participants, and pair them by id.",
             ),
             Argument(
                 "--between",
                 choices=["file"],
-                help="For several folders of `wmlab people`: they hold different participants, even if ids repeat.",
+                help="Treat several folders of `wmlab people` as different participants, even if ids repeat.",
             ),
         ],
         details="The statistics and figures are computed from the saved tables, so nothing is trained.",
@@ -168,13 +172,13 @@ COMMANDS = {
         example="wmlab runs",
     ),
     "resume": Command(
-        "Continue a sweep that was interrupted, or some of whose jobs failed.",
+        "Continue a sweep after an interruption or a failed job.",
         [_FOLDER, _overrides("Another launcher, or other settings of the launcher. No other key can change.")],
         details="Finished jobs are kept, and the others continue from their last checkpoints.",
         example="wmlab resume my_sweep",
     ),
     "sync": Command(
-        "Log to MLflow whatever it lacks of a sweep's results.",
+        "Bring MLflow up to date with a sweep's folder.",
         [
             _FOLDER,
             Argument(
@@ -192,8 +196,8 @@ COMMANDS = {
         "Rerun the experiments of the two papers, and test each of their claims.",
         [
             _overrides(
-                "Settings that replace the experiments' own. Before them you can name one experiment, such as "
-                "montero_fig2, or a family of experiments, such as montero."
+                "Settings to change in every experiment, such as seeds=5. To run only some experiments, first give "
+                "the name of one (montero_fig2) or of a family (montero), as in the example."
             ),
             CONFIG_DIR,
             _flag("--quick", meaning="Run smaller experiments, which take about five minutes on two cores."),
@@ -213,7 +217,11 @@ COMMANDS = {
                 help="Score against your own participants, from a folder that `wmlab people` wrote.",
             ),
             CONFIG_DIR,
-            _flag("--quick", meaning="Use fewer members, and try fewer levels of noise. Networks train for as long."),
+            _flag(
+                "--quick",
+                meaning="Use fewer members, and try fewer levels of noise when matching a network's error to "
+                "people's. Training is not shortened.",
+            ),
             _PLAN,
         ],
         planner="wmlab.workflows.score:plan_score",
@@ -245,7 +253,8 @@ COMMANDS = {
             Argument(
                 "--label",
                 metavar="NAME",
-                help="The label of the trials to decode from the activity. The default is what must be remembered.",
+                help="The property of the trials (a label) to decode from the activity. The default is the label that "
+                "the task asks the network to remember, or else the target.",
             ),
             Argument(
                 "--kind",

@@ -36,13 +36,15 @@ keys:
   'model.NAME=interval(0,1)'   Fit a parameter within these bounds. Write int(interval(2,5)) for integers,
                                and tag(log,interval(1,500)) for a logarithmic scale.
   fit.by.NAME=COLUMN           Fit a separate value of a parameter at each level of a column, such as
-                               set_size or a condition. [A,B] crosses two columns. null,COLUMN compares
-                               the model that has one value with the model that has separate values.
+                               set_size or a condition. With [A,B], each combination of two columns
+                               gets a value. With null,COLUMN, the model is fitted both with one value
+                               and with separate values, and the two fits are compared.
   'fit.prior.NAME=beta(2,2)'   Put a prior on a parameter: normal(MEAN,SD), lognormal(MEDIAN,SD_OF_LOG),
                                gamma(SHAPE,SCALE), or beta(A,B) over the parameter's interval.
   fit.folds=5                  The number of cross-validation folds. With 0, models are compared by AIC.
   fit.starts=N                 The number of starting points. The default is 10, or what the model asks for.
-  fit.simulations=10           How often each fit is simulated on the participant's trials, for the figure.
+  fit.simulations=10           The number of times that each fit is simulated on the participant's trials,
+                               for the figure that compares models and data.
 
 {_OF_ANY_SWEEP}
 """,

@@ -10,9 +10,9 @@ ROLES = {
     "set_size": "the set size",
     "target": "the correct response",
     "response": "the participant's response",
-    "error": "the signed error of the response, which can replace the target and the response",
-    "non_target": "a non-target. Leave out the number: for lure1 and lure2, write lure",
-    "correct": "whether the response was correct, which can replace the response",
+    "error": "the signed error of the response. You then need no columns for the target and the response",
+    "non_target": "an item that was not probed. If you have numbered columns such as lure1 and lure2, write lure",
+    "correct": "whether the response was correct. You then need no column for the response",
     "n": "the load n, for n_back",
     "type": "the type of pair (AX, AY, BX, BY or no-go), for ax_cpt",
     "length": "the length of the list, for serial_recall",
@@ -68,7 +68,7 @@ PEOPLE = Command(
         ),
     ],
     module="people",
-    details="Each participant is measured as a model would be. The options from --id on are needed only if your "
-    "columns have other names than wmlab expects.",
+    details="Each participant is measured as a model would be. You need the options that name a column, such "
+    "as --id and --target, only if your column has a different name than wmlab expects.",
     example="wmlab people trials.csv --unit degrees --by duration -o my_people",
 )

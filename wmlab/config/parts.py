@@ -40,12 +40,12 @@ class RunSettings(Settings):
     #: The number of threads of a job. With `null`, a job uses all the cores that it was given.
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     #: Where networks are trained: `cpu`, `cuda`, `cuda:N` or `auto`. With `auto`, wmlab times a few steps on the CPU
-    #: and on the GPU, and takes the faster one. A model that is a whole torch module, such as `ssm` or `transformer`,
-    #: is not timed: it gets the GPU if there is one.
+    #: and on the GPU, and takes the faster one. A network that is not built from a cell (`ssm`, `transformer` or your
+    #: own torch module) is not timed: it gets the GPU if there is one.
     device: str = "cpu"
-    #: Which implementation of the model runs. `fused` is compiled for the CPU, and is not available for a model that is
-    #: a whole torch module. `torch` (for networks) and `literal` (for agents) are slower and easier to read. `auto`
-    #: chooses for you.
+    #: Which implementation of the model runs. `fused` is compiled for the CPU, and is not available for `ssm`,
+    #: `transformer` or your own torch module. `torch` (for networks) and `literal` (for agents) are slower and easier
+    #: to read. `auto` chooses for you.
     backend: str = "auto"
     #: The data on which members are scored. Use `validation` while you choose settings by hand: it leaves the test
     #: trials unseen, and runs no probes.

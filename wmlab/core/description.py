@@ -35,20 +35,22 @@ class Measure(Settings):
             `"count"`, `"share"` (a proportion) or `"binary"`, confidence intervals stay within the possible values.
         better: Whether `"higher"` or `"lower"` values are better, or None if neither are.
         headline: Whether this is a main measure, which leads the report and on which conditions are compared.
-        drawn: Whether the measure is shown beside the main measure, in the figure and in the terminal.
-        among: The members to average over. Use `"all"` for how well a task was learned, and `"learned"` for what
-            successful members then do. `"finished"` leaves out only members that hit a limit on their trials (the
-            column `capped`). Members that diverged are always left out.
+        drawn: Whether to show this measure in the report's figures and in the terminal, beside the headline.
+        among: The members to average over. `"all"` includes the members that failed to learn, which suits a measure of
+            success. `"learned"` leaves them out, which suits a measure of how the task is solved. `"finished"` leaves
+            out only members that hit a limit on their trials (the column `capped`). Members that diverged are always
+            left out.
         chance: The score of guessing, to show beside the measure. It is a number, or a column of the table `members`.
         reference: The name of a column to draw as a dashed reference line.
         table: The table that holds the column.
-        meaning: A sentence that explains a main measure to the report's reader.
+        meaning: A sentence that defines the measure, in the report's list of terms.
         bounds: The lowest and highest possible value, if `scale` does not imply them. Confidence intervals are cut to
             them. Each is a number, None, or a column of `members` (or of `table`, if `within` is given).
         within: The table's columns that are within-member factors, such as `("set_size", "cue")`. The measure is then
             summarised and compared at each of their levels, and their main effects and interactions are tested. If a
             member has several rows at one level, they are averaged.
-        unit: The name of the unit, if the measure can come in several. Values in different units are never compared.
+        unit: The unit of measurement, if it can differ between conditions. Conditions with different units are never
+            compared.
 
     Example:
         >>> Measure("shifts", "Shifts of dimension", scale="count", better="lower").scale
@@ -104,7 +106,8 @@ class Curve(Settings):
         name: The figure's file name. By default it is the table's name.
         hold: Whether a member that ended early keeps its last value. If not, the curve ends when any member ends.
         log_panel: Whether to add a panel with a logarithmic axis.
-        levels: Whether `x` holds levels such as set sizes, not times. A level is drawn even if some members lack it.
+        levels: Whether `x` holds levels, such as set sizes, instead of points in time. If so, each level is drawn even
+            if some members have no value there.
         by: A column by which to split the figure, with one panel for each of its values.
 
     Example:

@@ -7,7 +7,7 @@ from functools import cache
 
 
 class UserError(ValueError):
-    """The error that wmlab raises for bad input, or for a fault in its environment.
+    """The error that wmlab raises for bad input, or for an outside fault such as a missing file.
 
     It is a `ValueError`. Its message names the cause, and the command line prints that message without a traceback.
 

@@ -18,8 +18,8 @@ class Interval(NamedTuple):
         whole: Whether the values are whole numbers.
 
     Example:
-        >>> Interval(1, 100, log=True).place(10)
-        0.5
+        >>> Interval(1, 100, log=True)
+        Interval(low=1, high=100, log=True, whole=False)
     """
 
     low: float

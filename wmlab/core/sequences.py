@@ -17,8 +17,9 @@ from wmlab.core.settings import Count, checked
 class Trials:
     """A batch of input sequences with their correct responses, which a task's method `sample` returns.
 
-    A response can be due at each of the last k steps of a trial. The object has an attribute for each argument, with no
-    axis left out: `targets` is always (trials, k, values), and a label is (trials, 1) or (trials, k).
+    A response can be due at each of the last k steps of a trial. Each argument becomes an attribute of the object. If
+    you leave out an axis, it is added with a length of 1. So the attribute `targets` always has the shape (trials, k,
+    values), and each label has the shape (trials, 1) or (trials, k).
 
     Args:
         inputs: What the network sees, of shape (trials, steps, features).

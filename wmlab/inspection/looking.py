@@ -55,8 +55,8 @@ def activity(
         results: The `Results` of one condition. To pick one from a sweep, use `results.where(gating="sub")`.
         trials: What `wmlab.trials` returned, or an array of inputs of shape (trials, steps, inputs).
         state: What to record: the name of a cell's state or gate, the name of a module's layer, or `"output"`. A list
-            of names records their units side by side. A function receives a dict of all of them, and returns what to
-            record. By default the hidden units are recorded.
+            of names records their units side by side. You can also pass a function, which receives a dict of all states
+            by name, and returns what to record. By default the hidden units are recorded.
         noise: Whether a recurrent cell runs with the noise that it was trained with.
 
     Returns:
@@ -104,9 +104,9 @@ def decode(
         trials: The trials to show, as for `activity`. By default 500 trials of each condition's task are drawn.
         state: The activity to decode from, as for `activity`.
         steps: The time steps to use, counted from 0. By default up to 40 evenly spaced steps are used.
-        kind: Whether the label holds `"classes"`, `"values"`, or `"angles"` in radians. By default, labels that the
-            task lists in `angle_labels` are angles, text and a few distinct integers are classes, and other numbers are
-            values.
+        kind: Whether the label holds `"classes"`, `"values"`, or `"angles"` in radians. By default, a label holds
+            angles if the task lists it in `angle_labels`. Otherwise it holds classes if it is text or has at most 32
+            distinct integers. Any other label holds values.
         folds: The number of folds in the cross-validation.
         noise: Whether a recurrent cell runs with the noise that it was trained with. Without noise, a decoder can read
             a trace that is too faint for the network to use.
@@ -149,7 +149,9 @@ def fixed_points(
         results: The `Results` of recurrent networks. Members that diverged are left out.
         trials: The trials to show, as for `activity`. Each search starts from a state that the network reaches on them.
             By default trials of the task are drawn.
-        constant_input: The value of each input. The default is the task's resting input, or else its mean input.
+        constant_input: The value of each input. The default is the task's mean input up to the response. On
+            `orient_recall` and `orient_add` it is an average distractor, and on `delayed_match` it is the blank input
+            of the delay.
         searches: The number of searches in each network.
 
     Returns:
@@ -158,7 +160,7 @@ def fixed_points(
         the number of `unstable_modes`, and the slowest `time_constant`.
 
     Raises:
-        UserError: If a network is not recurrent, as a transformer is not.
+        UserError: If a network has no recurrent state. A transformer, for example, has none.
 
     Example:
         >>> import wmlab

@@ -79,10 +79,11 @@ class LoadProbe(TrialProtocol):
     #: The values of a key of the task that are mixed in training, as in `protocol.train_on.set_size=[2,4]`.
     train_on: dict[str, TrainedLevels] = field(default_factory=dict)
     #: The values of a key of the task that are trained one after another, as in `protocol.curriculum.delay=[0,10,40]`.
-    #: A member moves on when its validation loss falls below `train.stop_below`. The last value must be the task's own.
+    #: A member moves on when its validation loss falls below `train.stop_below`. The last value must equal the task's
+    #: setting, which is `task.delay` in this example.
     curriculum: dict[str, StageLevels] = field(default_factory=dict)
-    #: Whether to test the networks during training too, at epochs that are a factor of √2 apart. The scores go into
-    #: `test_by_epoch` and similar tables.
+    #: Whether to test the networks during training too. The tested epochs are a factor of √2 apart, such as 100, 71,
+    #: 50, 35 and so on for `train.epochs=100`. The scores go into `test_by_epoch` and similar tables.
     test_along: bool = False
     #: The number of training trials for an agent that learns from reward, such as `model=ntl`.
     episodes: Count = 10_000

@@ -65,7 +65,7 @@ class Rounds(PracticeAndTest):
     #: The number of trials after which a member stops, even if it has not finished its rounds. With `null`, the limit
     #: is 1,000 times `protocol.rounds`.
     max_trials: Count | None = None
-    #: The number of latest trials that a supervised network, such as `model=rnn`, sees and learns from.
+    #: A supervised network, such as `model=rnn`, sees and learns from this many of the most recent trials.
     window: Count = 10
     #: Whether to save every trial of the test in the table `trials`.
     record_trials: bool = False

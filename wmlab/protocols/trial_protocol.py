@@ -36,8 +36,8 @@ TEST_KEYS = ("state_noise", "lesions", "test_size", "learned_below", "record_tri
 class TrialProtocol(Settings, Protocol):
     """The base of the protocols that train on fresh trials of sequence tasks, test on others, and then probe."""
 
-    #: The levels of noise at which the trained networks are probed. Noise is added to every unit at each step. A level
-    #: is its standard deviation, as a multiple of the standard deviation of that unit's activity.
+    #: The levels of noise at which the trained networks are probed. Noise is added to every unit at each step. At the
+    #: level 0.1, for example, the noise has 0.1 times the standard deviation of the unit's own activity.
     state_noise: Annotated[list[NonNegative], Distinct] = field(default_factory=list)
     #: The proportions of units that are silenced when the trained networks are probed with lesions.
     lesions: Annotated[list[Share], Distinct] = field(default_factory=list)
@@ -49,8 +49,8 @@ class TrialProtocol(Settings, Protocol):
     #: Whether to save every response of the test in the table `trials`.
     record_trials: bool = False
     #: Whether all members are tested on the same trials, so that you can compare their responses one by one.
-    #: Differences between levels within a member are then not tested, because one lucky draw of trials would affect all
-    #: members alike.
+    #: wmlab then does not test the effect of a factor such as set size within one condition. If the trials of one set
+    #: size happened to be easy, all members would do well on them, and that luck would look like an effect.
     shared_trials: bool = False
 
     @abstractmethod

@@ -38,7 +38,7 @@ class Results:
     Attributes:
         jobs: The finished jobs, each with its settings and its tables.
         commands: The commands that made the results.
-        unfinished: The reason why each job without results has none, by the job's name.
+        unfinished: A dict that says why each unfinished job has no results. Its keys are the jobs' names.
         folder: The folder that holds the results, or None if they are in memory or come from several folders.
         import_dirs: The folders that hold your own tasks and models.
         names: The names that you gave to keys and values with `renamed`.
@@ -130,7 +130,8 @@ class Results:
             names: The new name of each `KEY=VALUE` or `KEY`.
 
         Returns:
-            `Results` whose figures, answer, contrasts and LaTeX use the new names. `table` and `where` keep the old.
+            `Results` whose figures, answer, contrasts and LaTeX use the new names. The methods `table` and `where`
+            still use the old names.
         """
         renamings = {**self.names.renamings, **names}
         return replace(self, names=Names.checked(renamings, (job.labels for job in self.jobs)))
@@ -195,13 +196,14 @@ class Results:
         return _joined(tables, empty=contrasts.as_table([]))
 
     def effects(self) -> pd.DataFrame:
-        """Test the main effects and interactions of the within-member factors, as in `effects.csv`.
+        """Test the factors that vary within each member, such as set size, as in `effects.csv`.
 
         Returns:
-            A row for each `term` (a main effect or an interaction) in each condition `a`, and for how the term differs
-            between two conditions `a` and `b`. A `contrast` of two levels has an `effect` with a 95% confidence
-            interval. A term with more levels has only the statistic `f`. Each test is made on both a linear and a
-            logarithmic `scale`, if the values allow it.
+            A row for each test. The column `term` names the main effect or interaction, and `a` names the condition in
+            which it is tested. If `b` names a second condition, the row tests whether the term differs between `a` and
+            `b`. A row that compares two levels has an `effect` with a 95% confidence interval. A row that tests more
+            levels at once has only the F statistic `f`. Each test is made on both a linear and a logarithmic `scale`,
+            if the values allow it.
         """
         tables = [(section, effects.as_table(section.effects)) for section in self.sections]
         return _joined(tables, empty=effects.as_table([]))

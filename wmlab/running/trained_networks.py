@@ -53,8 +53,8 @@ def network(results: Results, member: int = 0) -> "nn.Module":
     """Return one trained network as an ordinary torch module.
 
     Args:
-        results: The `Results` of one condition with one `seed`. To pick a condition from a sweep, use
-            `results.where(gating="sub")`.
+        results: The `Results` of one condition. They must not pool runs with different values of the key `seed`. To
+            pick a condition from a sweep, use `results.where(gating="sub")`.
         member: The network's number, as in the column `member` of the tables.
 
     Returns:
@@ -88,8 +88,8 @@ def probe(results: Results, **levels: Any) -> Results:
 
     Args:
         results: The `Results` of networks that were trained under `protocol=load_probe`, which most tasks use.
-        levels: The levels to test at, under the names of that protocol's keys. Examples are `distractors=[50, 5000]`,
-            `lesions=[0.1, 0.5]` and `levels={"steps": [99]}`.
+        levels: The levels to test at. Each keyword is a key of that protocol, such as `distractors=[50, 5000]` or
+            `lesions=[0.1, 0.5]`. For any other key of the task, such as `task.steps`, write `levels={"steps": [99]}`.
 
     Returns:
         The same `Results`, with the new tests in the table `probe` in place of the old ones.

@@ -34,8 +34,8 @@ class GatedCell(Settings):
     #: Whether the forget gate depends on the input and the state (`gated`), or is one learned constant for each unit
     #: (`fixed`).
     forget: Literal["gated", "fixed"] = "gated"
-    #: The range of the initial input weights. `hidden` is ±1/√units, as in `torch.nn.LSTM`. `fan_in` is ±1/√inputs, as
-    #: in the subLSTM's original code.
+    #: The range of the initial input weights. With `hidden` it is ±1/√(number of units), as in `torch.nn.LSTM`. With
+    #: `fan_in` it is ±1/√(number of inputs), as in the subLSTM's original code.
     init: Literal["hidden", "fan_in"] = "hidden"
 
     figures = (StudyFigure("choices"),)

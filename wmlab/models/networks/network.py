@@ -194,7 +194,7 @@ class Network(nn.Module):
 
     @property
     def forget_direction(self) -> int:
-        """1 if a high forget gate keeps the state, −1 if a low one does, and 0 if the cell has no such gate."""
+        """What a forget gate near 1 does: 1 if it keeps the state, −1 if it erases the state, and 0 if there is none."""
         return forget_direction(self.wiring, self.readout.in_features)
 
     def initial_states(self) -> tuple[Tensor, ...]:

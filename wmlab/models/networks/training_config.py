@@ -49,8 +49,8 @@ class TrainingConfig(Settings):
     warmup: Natural = 0
     #: The norm to which the gradient is clipped, or `null` for no clipping.
     clip: Positive | None = 1.0
-    #: A member stops training when its validation loss falls below this value. It must be above 0, unless the task
-    #: defines its own loss. With `null`, members train for all their epochs.
+    #: A member stops training when its validation loss falls below this value. The value must be above 0, unless the
+    #: task defines its own loss, which may be negative. With `null`, members train for all their epochs.
     stop_below: Real | None = None
     #: The number of epochs without a better validation loss after which a member's learning rate is reduced. With
     #: `null`, it is never reduced in this way.
@@ -59,8 +59,8 @@ class TrainingConfig(Settings):
     plateau_factor: Annotated[Fraction, Field(gt=0)] = 0.1
     #: The learning rate below which those reductions do not go.
     min_lr: NonNegative = 1e-8
-    #: The number of validation trials after each epoch. A task that generates its trials is validated only if early
-    #: stopping, the plateau schedule or a callback needs it.
+    #: The number of validation trials after each epoch. On a task that generates its trials, members are validated only
+    #: if `train.stop_below`, `train.plateau_patience` or a callback needs the result.
     validation_size: Count = 500
     #: The folder of a finished sweep or job whose trained weights are the starting point: member k starts from member k
     #: there. If the sweep has several conditions, the one with this job's model and gating is used. The optimiser

@@ -15,8 +15,8 @@ MOST_ATRS = 100
 class NTaskParameters(Settings):
     """The keys of `model=ntl` and `model=ntl_dynamic`. The defaults are those of the thesis's table 2."""
 
-    #: The number of abstract task representations (ATRs) with which the agent starts. It learns one set of action
-    #: values for each, and switches between them. A run has at most 100.
+    #: The number of abstract task representations (ATRs) with which the agent starts. The agent learns a set of action
+    #: values for each ATR, and switches between the ATRs. Even an agent that adds ATRs never has more than 100.
     atrs: Annotated[int, Field(ge=1, le=MOST_ATRS)] = 3
     #: When the agent is about to switch and the mean value of its ATRs is below this, it adds an ATR. With `null`, it
     #: never adds one.

@@ -17,8 +17,8 @@ class StripeParameters(Settings):
     stripes: Annotated[int, Field(ge=1, le=100)] = 3
     #: Whether each stripe has an output gate, which decides if the readout sees its content.
     output_gates: bool = True
-    #: Whether the response is simply the word in the one stripe that passed its output gate. There is then no learned
-    #: readout.
+    #: Whether the model does without a learned readout. If exactly one filled stripe has an open output gate, the word
+    #: in that stripe is then the response.
     assumed_action: bool = False
     #: The length of the vectors, which are holographic reduced representations (HRRs).
     hrr_length: HrrLength = 1024

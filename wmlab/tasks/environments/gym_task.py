@@ -11,8 +11,8 @@ from wmlab.core.settings import Settings
 class GymTask(Settings):
     """An environment from Gymnasium's registry, given by its id and its arguments."""
 
-    #: The id of a Gymnasium environment. The older Gymnasium that NeuroGym needs calls the default one
-    #: `CliffWalking-v0`.
+    #: The id of a Gymnasium environment. NeuroGym installs an older Gymnasium, in which the default environment is
+    #: named `CliffWalking-v0`.
     env: str = "CliffWalking-v1"
     #: The environment's keyword arguments, as in `task.options.is_slippery=false`.
     options: dict[str, Any] = field(default_factory=dict)

@@ -143,7 +143,7 @@ class Anticorrelation(Split):
 class Combinatorial(Split):
     """The split in which the last `held_out` words take the agent's role only in the test, which queries that role."""
 
-    #: The number of words that never fill the first role (the sentence's agent) in training, and do so in the test.
+    #: The number of words that fill the first role of a sentence in the test, but never in training.
     held_out: Count = 2
 
     def sizes(self, task: SentenceTask) -> tuple[int, int]:

@@ -24,8 +24,8 @@ class MultiTask:
     def __init__(
         self,
         #: The names of the tasks that the network learns. Set a key of one task as `task.NAME.KEY`, as in
-        #: `task.n_back.n=3`. To list a task under another name, also set `task.NAME.task` to the task that the name
-        #: stands for.
+        #: `task.n_back.n=3`. To use a task twice, give each copy a name of your own, as in `task.tasks=[near,far]` with
+        #: `task.near.task=n_back` and `task.far.task=n_back`.
         tasks: list[str],
         #: Whether each task has its own inputs and outputs (`separate`), or all tasks use the same ones (`shared`).
         channels: Literal["separate", "shared"] = "separate",

@@ -37,8 +37,8 @@ class NeuroGymTask(Settings):
     env: str = "DelayMatchSample-v0"
     #: The length of a step in milliseconds. With `null`, the environment's default is used.
     dt: Count | None = None
-    #: The length in milliseconds of the period that has "delay" in its name. With `null`, the environment's default is
-    #: used.
+    #: The length in milliseconds of the environment's delay period, which has a name such as `delay` or `first_delay`.
+    #: With `null`, the environment's default is used.
     delay: Count | None = None
     #: Further keyword arguments of the environment.
     options: dict[str, Any] = field(default_factory=dict)

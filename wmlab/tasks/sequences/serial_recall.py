@@ -28,8 +28,8 @@ class SerialRecall(Settings):
     The last input is on throughout recall. A network is not told what it has answered.
     """
 
-    #: The number of items in a list. If `protocol.train_on.length` mixes lengths in training, this is the length at
-    #: which the delay is probed.
+    #: The number of items in a list. By default, training mixes the lengths in `protocol.train_on.length`. This key
+    #: then sets the length for probes of other keys, such as the delay.
     length: Count = 9
     #: The number of different items. No item is repeated in a list until all of them have appeared.
     items: Annotated[int, Field(ge=2, le=1000)] = 10

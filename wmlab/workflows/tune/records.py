@@ -23,14 +23,16 @@ class TuneKeys(Settings):
     #: The number of members that are trained for each trial. The winning setting is then run again, with as many fresh
     #: members as the key `seeds` says.
     seeds: Count = 4
-    #: The number of trials of a condition that are proposed at once, and so can run in parallel. This number affects
-    #: which settings are tried, whereas the launcher does not.
+    #: The number of trials of a condition that are proposed at once, and so can run in parallel. Changing this number
+    #: changes which settings are tried. Changing the launcher does not.
     batch: Count = 4
-    #: The measure to optimise: any declared column of the table `members`, such as `cross_entropy` or `epochs`. With
-    #: `null`, it is the measure that leads the report. A headline measure that you declare is preferred, if all
-    #: conditions of the task have it.
+    #: The measure to optimise, such as `cross_entropy` or `epochs`. It must be a built-in measure in the table
+    #: `members`, or one that you declare with `wmlab.Measure`. With `null`, it is the task's main measure. If your own
+    #: task or model declares a measure with `headline=True`, that measure is used instead, provided that all conditions
+    #: of the task have it.
     metric: str | None = None
-    #: Whether higher or lower values of that measure are better. With `null`, the measure's declaration decides.
+    #: Whether higher or lower values of that measure are better. With `null`, wmlab uses the direction that is declared
+    #: for the measure.
     better: Literal["higher", "lower"] | None = None
 
 

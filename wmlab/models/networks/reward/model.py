@@ -49,7 +49,8 @@ class ActorCritic(RecurrentModel):
     hidden: Count = 32
     train: TrainingConfig = field(default_factory=_default_training)
     device: Literal["cpu"] = "cpu"
-    #: The largest number of steps of each episode that one update plays. A longer episode continues in the next update.
+    #: The network plays up to this many steps of each episode, and then updates its weights. A longer episode continues
+    #: after the update.
     steps: Count = 60
     #: The discount factor γ. With `null`, it is 0.5 in a task that rewards each choice at once, and otherwise 0.99. The
     #: tasks `ax_cpt` and `one_two_ax` set it to 0.9.
