@@ -161,6 +161,6 @@ def test_the_general_packages_name_no_task_model_metric_or_paper():
     for path in (
         path for package in ("analysis", "tracking", "cli") for path in (ROOT / "wmlab" / package).rglob("*.py")
     ):
-        if path.name == "people_arguments.py":  # its help lists the tasks that people's files may hold
+        if path.name.endswith("arguments.py"):  # The help of the commands names tasks and models in its examples.
             continue
         assert not words & set(re.findall(r"\w+", path.read_text(encoding="utf-8").lower())), path

@@ -19,7 +19,7 @@ class Command(NamedTuple):
     and with `quick` and `people` if the command has them. It returns the plan, and the output folder if one is named.
     """
 
-    purpose: str  # one short sentence, for the list of commands
+    purpose: str  # one short line, for the list of commands
     arguments: Sequence[Argument]
     module: str = "commands"  # within `wmlab.cli`; a module of its own spares a command the imports of the others
     planner: str = ""  # as MODULE:FUNCTION

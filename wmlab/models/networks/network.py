@@ -194,7 +194,7 @@ class Network(nn.Module):
 
     @property
     def forget_direction(self) -> int:
-        """What a forget gate near 1 does: 1 if it keeps the state, −1 if it erases it, and 0 if there is no such gate."""
+        """What a forget gate near 1 does: 1 if it keeps the state, −1 if it erases it, and 0 if the cell has none."""
         return forget_direction(self.wiring, self.readout.in_features)
 
     def initial_states(self) -> tuple[Tensor, ...]:
