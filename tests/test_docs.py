@@ -28,7 +28,7 @@ def test_the_architecture_pages_protocol_runs():
     results = wmlab.run("task=gym", "protocol=first_episode", "protocol.max_steps=1,5", "seeds=3", config_dir="lab")
     returns = results.table("members").groupby("protocol.max_steps")["first_return"]
     assert returns.max()[5] <= -5  # each step on the cliff walk costs at least 1
-    assert "First return" in results.answer() and "None of the 6 agents learned" in results.answer()
+    assert "first return" in results.answer() and "None of the 6 agents learned" in results.answer()
     assert [job.description.notes for job in results.jobs] == [(), ()]
 
 
