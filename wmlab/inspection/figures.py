@@ -68,7 +68,10 @@ def _gates_figure(conditions: Sequence[Condition]) -> ReportFigure:
             axes.set_title(plain(condition.description.axis_label(column)), fontsize=10)
         panel_row[0].set_ylabel(plain(condition.name, 24))
     legend(figure)
-    caption = "One trial of the first member. Lines are the five units whose memory covaries most with the target."
+    caption = (
+        "Each row shows one trial of the first member of a condition. Each line is one of the five hidden units whose "
+        "memory covaries most with the target."
+    )
     title = "Gates and memory around a cue and a distractor"
     return ReportFigure("gates", title, caption, figure, labelled(drawn_rows))
 
@@ -105,8 +108,9 @@ def _trajectories_figure(conditions: Sequence[Condition]) -> ReportFigure:
         axes.set_title(plain(condition.name), fontsize=10)
     legend(figure)
     caption = (
-        "The joint state of the first member on its first two principal components. A trial has the colour of its last "
-        "target, or of that target's first value. Dotted lines go on past the last answer."
+        "Each line is the path of the first member's state through one trial, projected onto the first two principal "
+        "components. Its colour shows the trial's last target (the first value, if the target has several). The line "
+        "is dotted after the last response was due."
     )
     return ReportFigure("trajectories", "State trajectories", caption, figure, labelled(drawn_rows))
 
@@ -147,8 +151,9 @@ def _decoding_figure(conditions: Sequence[Condition]) -> ReportFigure:
     grid[0, 0].set_ylabel(" or ".join(measures))
     legend(figure)
     caption = (
-        "The target of the answer that is due or comes next, on held-out trials. For a network that learned from "
-        "reward it is the action that was drawn. Means, 95% intervals and members."
+        "The panels show how well the correct response can be read from the network at each step, on held-out trials. "
+        "That is the response that is due or comes next, or for a network that learned from reward, the action that it "
+        "took. Thick lines are means, bands are 95% intervals, and thin lines are single members."
     )
     if "R²" in measures:
         caption += " An R² below −1 counts as −1."
@@ -181,9 +186,11 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
     axes.set_ylim(top=2 * LONGEST_TIME_CONSTANT)
     legend(figure)
     caption = (
-        "Minima of the speed under the resting input, sought from each member's end-of-trial states. "
-        "Fixed points are at the far left. A negative time constant is that of a mode that grows. "
-        "Time constants are capped at 10,000 steps, which a minimum that is no fixed point always reaches."
+        "Each mark is the end of one search for a state that hardly changes while the network gets its resting input. "
+        "The searches start from states at the end of a trial. The speed is how far the state moves in one step, so "
+        "fixed points are at the far left. The time constant is the number of steps in which a small disturbance "
+        "decays, and is negative if the disturbance grows. It is capped at 10,000 steps, and always reaches that cap "
+        "at a minimum of the speed that is not a fixed point."
     )
     drawn_rows = [(condition, condition.table("slow_points")) for condition in conditions]
     return ReportFigure(
@@ -202,8 +209,9 @@ def _spectra_figure(conditions: Sequence[Condition]) -> ReportFigure:
         axes.set(xlabel="Real part", ylabel="Imaginary part", aspect="equal")
         axes.set_title(plain(series.condition.name), fontsize=10)
     caption = (
-        "Eigenvalues of the Jacobian of one step, at the slowest point of each member that has a slow one. Modes near "
-        "the unit circle are slow, those outside it grow, and those off the real axis rotate."
+        "Each dot is an eigenvalue of the Jacobian of one step, at a member's slowest point. Members without a slow "
+        "point are left out. A disturbance of the state decays slowly if its eigenvalue is just inside the unit "
+        "circle, grows if that is outside the circle, and rotates if that is off the real axis."
     )
     return ReportFigure("spectra", "Spectra at the slow points", caption, figure, labelled(drawn_rows))
 

@@ -111,8 +111,9 @@ def _states_figure(conditions: Sequence[Condition]) -> ReportFigure:
         axes.set_title(plain(condition.name), fontsize=10)
     legend(figure)
     caption = (
-        "A linear decoder for each state and step, cross-validated, with any noise that the networks were trained "
-        "with. Means, 95% intervals and members."
+        "A separate decoder was fitted to each of the network's states at each step. The networks ran with any noise "
+        "that they were trained with. Thick lines are the decoders' mean scores, bands are 95% intervals, and thin "
+        "lines are single members."
     )
     return ReportFigure("states", "Which state holds the memory", caption, figure, labelled(drawn_rows))
 
@@ -135,8 +136,9 @@ def _cross_temporal_figure(conditions: Sequence[Condition]) -> ReportFigure:
         figure.colorbar(mesh, ax=list(panel_row), label=plain(_score_title(table), 24))
         drawn_rows.append((condition, means))
     caption = (
-        "A decoder is fitted at one step, and tested at every step on other trials. A square is a code that stays the "
-        "same, and a diagonal is one that changes. Means over members; the darkest colour is chance or below."
+        "A decoder was fitted at one step, and tested at every step on other trials. A bright square shows that the "
+        "memory is coded in the same way over time, and a bright diagonal that its code changes. Colours are means "
+        "over members, and the darkest colour is chance or below."
     )
     return ReportFigure(_TABLE, "Decoding across time", caption, figure, labelled(drawn_rows))
 

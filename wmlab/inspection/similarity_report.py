@@ -45,8 +45,9 @@ def similarity_figure(similarities: Similarities, name: str) -> ReportFigure:
     legend(figure)
     _mark_conditions(axes, similarities.conditions, np.bincount(similarities.condition_indices))
     caption = (
-        f"{title} between the hidden units of every two members, on the same trials. Grey pairs are left out: a member "
-        "with itself, or with its twin in another condition, which has the same random numbers and training trials."
+        f"Each square shows the similarity ({title}) of two members' hidden activity on the same trials. Grey pairs "
+        "are left out. They compare a member with itself, or with its twin in another condition, which has the same "
+        "random numbers and training trials."
     )
     return ReportFigure(name, "Which networks resemble which", caption, figure, similarities.pairs())
 

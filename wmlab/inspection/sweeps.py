@@ -22,6 +22,7 @@ from wmlab.inspection.figures import report_figures
 from wmlab.inspection.looking import small_matrices
 from wmlab.inspection.memory_report import RememberedLabel, memory_figures
 from wmlab.inspection.recurrence import NoRecurrentStep, recurrence_of
+from wmlab.inspection.similarity import METHODS
 from wmlab.inspection.similarity_report import similarity_figure, similarity_sentences
 from wmlab.inspection.watched_trials import answering_outputs, demonstration_for, followed_task_name, kind_of_trials
 from wmlab.reporting.measure_terms import meanings_of_measures
@@ -31,9 +32,19 @@ from wmlab.running.trained_networks import StoredNetwork, members_of_condition, 
 from wmlab.store.folder import SweepFolder
 from wmlab.store.identity import grouped
 
+_MEANING_OF_METHOD = {
+    "cka": "Centred kernel alignment, a measure of how alike two networks' activity is, from 0 (unrelated) to 1.",
+    "procrustes": "How alike two networks' activity is after the best rotation of one onto the other. 1 is the most.",
+    "rsa": (
+        "Representational similarity analysis: the rank correlation between two networks' distances among the same "
+        "states of the task. 1 is the most."
+    ),
+}
 _TERMS = {
     "Member": "One network that was trained from its own random seed.",
     "State": "The activity of a network's hidden units at one step of a trial.",
+    "h and c": "The two states of an LSTM or a subLSTM: its output (h), and its memory cell (c).",
+    "R²": "The proportion of variance that a decoder explains. 1 is perfect, and 0 is no better than the mean.",
     "Decoder": "A cross-validated linear model that reads something about the trial from the state.",
     "95% interval": "The 95% confidence interval of a mean, based on how much the members vary.",
 }
@@ -106,7 +117,7 @@ def inspect_sweep(
         [means_table(examined)],
         notes=notes,
         answer=answer,
-        terms=_TERMS | meanings_of_measures(examined),
+        terms={METHODS[method].title: _MEANING_OF_METHOD[method]} | _TERMS | meanings_of_measures(examined),
     )
     files = {
         "summary.csv": summary,

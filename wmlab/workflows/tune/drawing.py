@@ -14,9 +14,10 @@ from wmlab.workflows.tune.records import SearchNotes, searches_of
 from wmlab.workflows.tune.statements import table_of_trials, trials_of
 
 _CAPTION = (
-    "Each point is one trial: a mean over the members that gave a score, on validation data. A winner's score "
-    "flatters it, which is why fresh members make the result. Any count in the legend is of those. Dotted lines bound "
-    "the range that was searched."
+    "Each point is one trial of the search, which is one setting that was tried. Its score is on validation data, and "
+    "is the mean over the members that gave a score. The winner's score is too optimistic, because it was picked as "
+    "the best, so all other results on this page come from new members. Any count in the legend is of those new "
+    "members. Dotted lines bound the range that was searched."
 )
 _Searched = list[tuple[Series, SearchNotes]]
 
@@ -40,7 +41,9 @@ def draw_searches(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
         _mark_chance(axes, searched)
     all_axes[0].plot([], [], "*", color=GREY, markersize=11, label="winner")
     legend(figure)
-    yield ReportFigure("search", "The searches", _CAPTION + left_out, figure, table_of_trials(conditions))
+    yield ReportFigure(
+        "search", "The search for the best settings", _CAPTION + left_out, figure, table_of_trials(conditions)
+    )
 
 
 def _panels(group: list[Series]) -> Iterator[tuple[str | None, _Searched]]:
