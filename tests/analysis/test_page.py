@@ -78,6 +78,12 @@ def test_a_report_with_verdicts_folds_away_only_the_figures_that_no_verdict_link
     assert '<details class="further">' not in written(replace(page, answer=[], opening=""))
 
 
+def test_many_unfinished_jobs_do_not_bury_the_one_that_failed():
+    unfinished = {f"job {number}": "it has not started" for number in range(100)} | {"last": "it broke"}
+    page = written(Page("Title", [], [], unfinished))
+    assert (page.count("<li>"), "<b>last</b>: it broke" in page, "97 more" in page) == (5, True, True)
+
+
 def test_the_warnings_of_a_page_are_read_back_for_mlflow():
     written(Page("Title", [], [section("A", notes=["Mind <this> & that."])]))
     assert notices_of_report(Path()) == ["Mind <this> & that."]

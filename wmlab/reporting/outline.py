@@ -101,7 +101,11 @@ def _sections(
             figures=figures[: len(shown)],
             further_figures=figures[len(shown) :],
             tables=tables,
-            terms={term: meaning for term, meaning in section.terms.items() if term not in shared_terms},
+            terms={
+                term: meaning
+                for term, meaning in section.terms.items()
+                if term not in shared_terms and not any(meaning in line for line in section.answer)
+            },
         )
 
 
