@@ -10,7 +10,7 @@ import pandas as pd
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.summary import summarize
-from wmlab.analysis.tables import means_table
+from wmlab.analysis.tables import Table, means_table
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
@@ -48,6 +48,7 @@ _TERMS = {
     "Decoder": "A cross-validated linear model that reads something about the trial from the state.",
     "95% interval": "The 95% confidence interval of a mean, based on how much the members vary.",
 }
+_CONDITIONS_SIDE_BY_SIDE = 4  # `means_table` shows every measure for no more than these
 _MOST_CONDITIONS = 12
 # A network is watched on as many trials within these bounds as keep its recorded activity under the limit.
 _FEWEST_TRIALS = 40
@@ -114,7 +115,7 @@ def inspect_sweep(
         "Similarity, memory and dynamics",
         command("inspect", folder.path, "--members", members, "--method", method, *label_options),
         save_figures(figures, output / FIGURES),
-        [means_table(examined)],
+        [_means(examined)],
         notes=notes,
         answer=answer,
         terms={METHODS[method].title: _MEANING_OF_METHOD[method]} | _TERMS | meanings_of_measures(examined),
@@ -126,6 +127,13 @@ def inspect_sweep(
     }
     page = Page(f"Inside the networks of {folder.path.name}", results.commands, [section])
     return Inspection(write_report(output, page, files), summary, [*answer, *notes])
+
+
+def _means(examined: list[Condition]) -> Table:
+    """Tabulate every measure, with a few conditions side by side in each block."""
+    starts = range(0, len(examined), _CONDITIONS_SIDE_BY_SIDE)
+    tables = [means_table(examined[start : start + _CONDITIONS_SIDE_BY_SIDE]) for start in starts]
+    return tables[0]._replace(blocks=[block for table in tables for block in table.blocks])
 
 
 def _selections(results: Results, count: int) -> tuple[list[_Selection], list[str]]:
