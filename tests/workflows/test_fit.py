@@ -105,7 +105,7 @@ def test_parameters_are_contrasted_between_groups_and_between_conditions():
     fits = results.where({"fit.by.k": "cue"}).table("fits").groupby("group")
     assert fits["k[cue=yes]"].mean().tolist() == pytest.approx([2.5, 6], abs=0.7)
     assert fits["free_parameters"].max().tolist() == [2, 2]
-    assert re.search(r"On the parameters of Limited \(k by cue\): .*cue.* is clear", answer)
+    assert re.search(r"On the parameters of Limited \(k by cue\): .*cue.* was clear", answer)
     assert re.search(r"group=old and group=young clearly differ in k\[cue=no\] \(0\.\d+ against [23]", answer)
     between_groups = results.contrasts().query("key == 'group'")
     assert between_groups[["metric", "finding", "paired"]].drop_duplicates().values.tolist() == [
