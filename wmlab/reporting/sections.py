@@ -40,7 +40,7 @@ _CORRECTED = (
 )
 _PROBE = (
     "A test of the same trained members at another level of the task, such as a longer delay or more items, without "
-    "further training. “As trained” is the level on which they were trained."
+    "further training."
 )
 
 

@@ -88,7 +88,8 @@ def description(condition: Condition) -> list[str]:
     """Return the lines at the top of a condition's run: its answer, with the report's warnings after the first line."""
     section = Section({}, condition.jobs, condition.names)
     warnings = [line for workflow in workflows_of(condition.jobs) for line in workflow.warnings(condition)]
-    return [*section.answer[:1], *warnings, *section.notices, *section.answer[1:]]
+    lines = [*section.answer[:1], *warnings, *section.notices, *section.answer[1:]]
+    return [paragraph for line in lines for paragraph in line.splitlines()]
 
 
 def headline_tag(condition: Condition) -> dict[str, str]:
