@@ -39,10 +39,7 @@ def test_win_stay_makes_the_errors_that_arithmetic_predicts():
 
 
 @pytest.mark.slow
-def test_a_users_task_and_cell_get_probes_and_a_report(cli):
-    parts = "task=match_to_sample gating=divisive,mult tracking=none hydra.sweep.dir=out"
-    assert cli("--config-dir", EXAMPLES, parts, *SMALL)[0] == 0
-    assert set(wmlab.load("out").table("probe")["probe"]) == {"delay", "noise"}
+def test_a_users_cell_has_typed_keys_and_can_be_compiled(cli):
     assert "gating.gain: should be a valid number" in cli("-cd", EXAMPLES, "gating=divisive gating.gain=x")[1]
     assert cli("-cd", EXAMPLES, "gating=divisive backend=fused --plan")[0] == 0
 

@@ -21,6 +21,7 @@ from wmlab.people.public_data import DATA_SETS
 
 FOLDER = os.environ.get("WMLAB_PEOPLE")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="WMLAB_PEOPLE is not set")
+TUTORIAL_OF_DATA_SET = {"bays2009": "docs/tutorials/your_experiment.md", "oberauer_lin": "docs/tutorials/fit_models.md"}
 
 
 def file_named(name):
@@ -92,5 +93,10 @@ def test_people_swap_and_do_not_blend():
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_each_public_data_set_is_read_by_the_command_that_fetch_prints(cli, name):
     status, printed = cli("fetch", name, "--folder", Path(FOLDER))
-    assert status == 0 and cli(*shlex.split(printed.splitlines()[-1])[2:])[0] == 0
+    assert status == 0
+    words = shlex.split(printed.splitlines()[-1])[2:]
+    if name in TUTORIAL_OF_DATA_SET:  # whose test runs the same command, but for the output folder
+        assert shlex.join(words[:-1]) in (ROOT / TUTORIAL_OF_DATA_SET[name]).read_text(encoding="utf-8")
+        return
+    assert cli(*words)[0] == 0
     assert wmlab.load(name).table("members")["id"].nunique() == pd.read_csv(f"{name}.csv")["id"].nunique() > 10

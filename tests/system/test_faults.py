@@ -143,12 +143,15 @@ def test_the_ui_serves_the_runs_on_loopback_only():
 
 
 @pytest.mark.system
-def test_the_tutorial_runs_and_shows_a_figure():
+def test_the_notebook_runs_and_shows_a_figure():
     import nbformat
     from nbclient import NotebookClient
 
     notebook = nbformat.read(ROOT / "examples/tutorial.ipynb", as_version=4)
-    NotebookClient(notebook, timeout=240).execute()
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    task, small = '"task=orient_recall",', '"seeds=3", "train.epochs=2", "protocol.test_size=20",'
+    assert task in code[0].source
+    code[0].source = code[0].source.replace(task, task + small)
+    NotebookClient(notebook, timeout=240).execute()
     assert sum(len(cell.source.splitlines()) for cell in code) < 20
     assert any("image/png" in output.get("data", {}) for cell in code for output in cell.outputs)

@@ -12,11 +12,11 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import (
     FAULTY,
     TINY_CARDS,
-    TINY_RNN,
     WMLAB,
     assert_same_tables,
     assert_tunes_alike,
@@ -26,6 +26,7 @@ from helpers import (
     write_faulty_lab,
     write_lab,
 )
+from tutorial_runner import follow_tutorial
 from watching import assert_loss_shows_while_running
 
 import wmlab
@@ -104,11 +105,20 @@ def slurm_id(number):
 
 def test_more_jobs_than_an_array_holds_give_the_same_tables_on_the_cores_that_slurm_grants(slurm):
     by_cpu = ON_SLURM.replace("mem_gb=1", "mem_per_cpu=1G")
-    outcome = run(f"{TINY_RNN} gating=sub,mult shards=2 {by_cpu}")
+    outcome = run(f"{TINY_CARDS} model.atrs=2,3 shards=2 {by_cpu}")
     assert outcome.returncode == 0, outcome.stdout
-    assert_same_tables(wmlab.load("out"), wmlab.run(*TINY_RNN.split(), "gating=sub,mult"))
+    assert_same_tables(wmlab.load("out"), wmlab.run(*TINY_CARDS.split(), "model.atrs=2,3"))
     assert json.loads(Path("out/0/provenance.json").read_text())["hardware"]["cores"] == 1
     assert len({slurm_id(number).partition("_")[0] for number in range(4)}) == 2
+
+
+def test_the_cluster_tutorial_leads_to_its_figure_and_slurm_trains_the_networks_that_joblib_does(slurm):
+    folder = follow_tutorial("cluster")
+    pilot, full = wmlab.load(folder / "pilot"), wmlab.load(folder / "full")
+    for name in pilot.table_names:
+        expected = pilot.table(name)
+        same_members = full.table(name).query(f"member <= {expected['member'].max()}")
+        pd.testing.assert_frame_equal(same_members.reset_index(drop=True), expected, check_exact=True)
 
 
 def test_the_loss_shows_while_a_job_runs_on_slurm(slurm):
