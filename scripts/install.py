@@ -18,8 +18,8 @@ NVIDIA_DRIVER = Path("/proc/driver/nvidia")
 
 def main(arguments: list[str]) -> int:
     """Install wmlab if need be, and return the exit status. With --check, only return 1 if an install is needed."""
-    extras = ",".join(["test", *(word for word in arguments if word != "--check")])
-    if stamp_path(extras).exists():
+    extras = ["test", *(word for word in arguments if word != "--check")]
+    if all(stamp_path(extra).exists() for extra in extras):
         return 0
     if "--check" in arguments:
         return 1
@@ -32,8 +32,8 @@ def main(arguments: list[str]) -> int:
     install_cpu_torch()
     if not install_wmlab(extras):
         return 1
-    stamp_path(extras).touch()
-    stamp_path("test").touch()  # every install includes the plain one
+    for extra in extras:
+        stamp_path(extra).touch()
     return 0
 
 
@@ -55,9 +55,9 @@ def install_cpu_torch() -> None:
     say(f"{index} gave no torch, so pip's usual build is fetched, which is several GB.")
 
 
-def install_wmlab(extras: str) -> bool:
+def install_wmlab(extras: list[str]) -> bool:
     """Install wmlab with the tested versions, or failing that with any, and tell whether that worked."""
-    install = ["install", "--quiet", "--editable", f".[{extras}]"]
+    install = ["install", "--quiet", "--editable", f".[{','.join(extras)}]"]
     if pip(*install, "--constraint", CONSTRAINTS.name):
         return True
     say("The tested versions could not be installed here. Trying any that wmlab accepts.")
@@ -77,9 +77,9 @@ def torch_index() -> str:
     return os.environ.get("WMLAB_TORCH_INDEX", CPU_INDEX)
 
 
-def stamp_path(extras: str) -> Path:
-    """Return the file that marks a finished install of these extras, from this folder and its present requirements."""
-    inputs = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(f"{ROOT} {extras}")
+def stamp_path(extra: str) -> Path:
+    """Return the file that marks a finished install of this extra, from this folder and its present requirements."""
+    inputs = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(f"{ROOT} {extra}")
     return VENV / f".installed-{hashlib.sha256(inputs).hexdigest()[:12]}"
 
 
