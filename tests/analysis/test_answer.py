@@ -103,6 +103,15 @@ def test_near_chance_a_small_ratio_matters(chance, is_negligible):
     assert ("too small to matter" in results.answer()) == is_negligible
 
 
+def test_no_ratio_is_too_small_to_matter_if_chance_is_unknown():
+    jobs = [job(1.12 * SPREAD, gating="a"), job(SPREAD, gating="b")]
+    for made_up in jobs:
+        for table in made_up.tables.values():
+            del table["chance"]
+    answer = Results(jobs).answer()
+    assert "did better than" in answer and "too small" not in answer
+
+
 def test_equal_survivors_do_not_make_a_gap_too_small_to_matter():
     results = Results([job(1.01 * SPREAD, failed=2, status="diverged", gating="a"), job(SPREAD, gating="b")])
     assert "too small" not in results.answer()
@@ -168,3 +177,19 @@ def test_only_a_plain_word_is_capitalised():
 def test_a_curve_of_very_few_members_has_no_band_to_fill_its_panel(members, bands):
     (drawn,) = probes.draw(Results([network("sub", WIDE[:members], probed={2: 1, 9: 2})]).conditions)
     assert sum(isinstance(shape, PolyCollection) for shape in drawn.figure.axes[0].collections) == bands
+
+
+@pytest.mark.parametrize(
+    ("mixtures", "names"),
+    [
+        ([None, [2, 4, 6, 8]], ["training on 8 pairs", "training on 2 to 8 pairs"]),
+        ([[2, 3, 4, 8], [2, 4, 6, 8]], ["training on 2, 3, 4 and 8 pairs", "training on 2, 4, 6 and 8 pairs"]),
+    ],
+)
+def test_conditions_are_named_by_the_levels_that_they_were_trained_on(mixtures, names):
+    jobs = []
+    for levels in mixtures:
+        made_up = job(SPREAD, **{"protocol.train_on.pairs": str(levels)})
+        parts = {"task": {"pairs": 8}, "protocol": {"train_on": {"pairs": levels} if levels else {}}}
+        jobs.append(replace(made_up, config=made_up.config | parts))
+    assert [condition.name for condition in Results(jobs).conditions] == names

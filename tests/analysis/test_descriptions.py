@@ -49,7 +49,7 @@ def test_a_task_with_its_own_measure_and_figures_is_one_file_and_one_line(cli):
     run = "task=report gating=sub,mult seeds=3 model.hidden=8 train.epochs=4 protocol.test_size=200 tracking=none"
     keys = "protocol.record_trials=true protocol.train_on.delay=[1,2] protocol.levels.delay=[2,9] hydra.sweep.dir=out"
     status, output = cli("-cd lab", run, keys)
-    assert (status, bool(re.search(r"learned +miss +mse", output))) == (0, True)
+    assert (status, bool(re.search(r"learned +absolute error +mean squared error", output))) == (0, True)
     Path("lab/report_task.py").write_text("raise SystemExit")  # reading a folder must run nothing
     results = wmlab.load("out")
     trials, members = results.table("trials"), results.table("members")

@@ -70,6 +70,20 @@ def test_an_interaction_and_its_difference_are_t_tests_of_each_members_own_contr
     assert not results.contrasts()["paired"].any()
 
 
+@pytest.mark.parametrize(
+    ("means", "scale", "words"),
+    [
+        ((10, 10, 40, 10), "linear", "at cue=good minus the mean at cue=bad was 49 at load=high and 0 at load=low"),
+        ((10, 40, 20, 10), "linear", "at cue=bad minus the mean at cue=good was 49 at load=low and -16.3 at load=hi"),
+        ((10, 10, 20, 60), "log", "divided by the mean at cue=bad was 6 at load=low and 2 at load=high, a factor of 3"),
+    ],
+)
+def test_an_interaction_is_stated_by_its_two_simple_effects(means, scale, words):
+    made_up = factorial(two_by_two(*means), scale=scale, noise=0)  # the members' mean is 1.63 times the cell's
+    made_up.tables["cells"].loc[0, "error"] += 1e-6 * (scale == "log")
+    assert words in wmlab.Results([made_up]).answer()
+
+
 def test_the_answer_says_when_an_interaction_vanishes_on_a_log_scale():
     multiplied = wmlab.Results([factorial(two_by_two(40, 20, 20, 10))]).answer()
     assert "interaction of cue and load in the error was clear" in multiplied

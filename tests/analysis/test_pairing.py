@@ -159,4 +159,15 @@ def test_a_condition_is_also_tested_over_all_groups_of_people(groups):
     standard_error = np.sqrt((gaps.sem() ** 2).sum()) / groups
     assert row["high"] - row["effect"] == pytest.approx(stats.t.ppf(0.975, row["df_error"]) * standard_error)
     assert "across the groups" in results.answer()
-    assert "Averaged over drug, the absolute error (degrees) did not clearly differ" in results.answer()
+    assert re.search(r"the mean was [\d.]+° higher at drug=on", results.answer())
+    assert "Averaged over drug, the absolute error did not clearly differ" in results.answer()
+
+
+def test_of_many_tests_only_the_clear_ones_open_the_answer():
+    shifts = {"on": 5, "off": 0}
+    tables = [errors_of(PEOPLE[:4], shifts, group, set_sizes=(2, 4), clinic=group) for group in range(2)]
+    answer = wmlab.people(pd.concat(tables), unit="degrees", by=["drug"], between="clinic").answer()
+    opening, _, details = answer.partition("\n")
+    assert "The effect of drug on the absolute error was clear" in opening
+    assert re.search("the tests of .*clinic × drug.* were unclear", opening)
+    assert "did not clearly differ" in details and "did not clearly differ" not in opening

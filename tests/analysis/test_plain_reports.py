@@ -57,7 +57,7 @@ def test_a_failed_task_does_not_count_against_another():
     assert "error on go was" not in text  # its own sentence has said so
 
     panels = {axes.get_ylabel().replace("\n", " "): axes for axes in next(headline.draw(conditions)).figure.axes}
-    assert panels["Share that learned every task"].get_ylim()[1] > 1
+    assert panels["Proportion that learned every task"].get_ylim()[1] > 1
     assert not any("learn" in label for label in panels["go: MSE"].get_legend_handles_labels()[1])
     assert "did not learn" in panels["go_late: MSE"].get_legend_handles_labels()[1]
 

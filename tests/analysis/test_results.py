@@ -38,7 +38,7 @@ def test_a_condition_that_mostly_failed_does_not_look_best():
     assert (probe["finding"], probe["withheld"]) == ("withheld", "for b, only 3 of 8 learned")
     figures = results.figures()
     assert "lr=risky (only 3 of 8 learned)" in [text.get_text() for text in figures["probes"].legends[0].texts]
-    assert [axes.get_ylabel() for axes in figures["headline"].axes] == ["Test MSE", "Share that learned"]
+    assert [axes.get_ylabel() for axes in figures["headline"].axes] == ["Test MSE", "Proportion that learned"]
 
 
 def test_a_measure_that_members_lack_for_not_having_learned_is_over_those_that_did_and_says_so():

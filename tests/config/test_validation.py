@@ -37,7 +37,7 @@ REFUSALS = {
     "task=wcst train.lr=0.1": "train.lr: this job has no `train` settings",
     "task=wcst backend=torch": "backend: should be 'auto', 'fused' or 'literal'",
     "task=wcst model=igog": "Valid choices: actor_critic, ideal, ntl, ntl_belief, ntl_dynamic, rate_rnn, rnn, ssm",
-    "task=orient_add model=ntl": "model: ntl does not fit task=orient_add",
+    "task=orient_add model=ntl": "model: ntl does not fit task=orient_add (this job needs a network that",
     "task=orient_add protocol=rounds": "Valid choices: load_probe",
     "task=wcst task.rules=6": "task.rules: each rule needs a dimension",
     "task=wcst model.atrs=0": "model.atrs: should be greater",

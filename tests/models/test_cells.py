@@ -144,7 +144,7 @@ def test_interventions_are_probes_at_once_or_later(cli):
     assert sorted(mse["lesions", 0]) == sorted(mse["state_noise", 0]) == sorted(at_once.table("members")["mse"])
     assert (mse["state_noise", 2] > 2 * mse["state_noise", 0]).all()
     assert (mse["lesions", 1] > 0.05).all()  # only the readout's bias is left
-    assert [axes.get_xlabel() for axes in at_once.figures()["probes"].axes][1] == "Share of units silenced"
+    assert [axes.get_xlabel() for axes in at_once.figures()["probes"].axes][1] == "Proportion of units silenced"
 
 
 @pytest.mark.slow

@@ -247,4 +247,4 @@ def test_the_criterion_is_stated_wherever_members_are_counted():
     results = wmlab.run("task=wcst", "seeds=2", "protocol.rounds=3")
     section = results.sections[0]
     for text in (results.answer(), results.latex(), *(figure.caption for figure in list(section.figures())[:2])):
-        assert "A member has learned if it finished its run, and late in it" in text
+        assert "counts as having learned if it finished its run, and most of its late choices" in text

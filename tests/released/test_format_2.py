@@ -77,7 +77,7 @@ def test_a_stored_scorecard_keeps_its_distances():
 def test_stored_members_that_diverged_have_no_score_and_the_old_criterion_is_stated():
     results = wmlab.load(stored("diverged"))
     assert results.where({"train.lr": 1000}).summary()["mean"].isna().all()
-    assert "A member has learned if its error is below 0.25 of" in results.answer()
+    assert "A network counts as having learned if its error is below 0.25 of" in results.answer()
 
 
 def test_a_stored_sweep_remembers_that_it_was_extended():

@@ -8,7 +8,7 @@ import pandas as pd
 from wmlab.analysis.by_task import describe_each_task
 from wmlab.analysis.chance_wording import describe_worse_than_chance
 from wmlab.analysis.comparison import Comparison
-from wmlab.analysis.conditions import Condition
+from wmlab.analysis.conditions import Condition, member_noun
 from wmlab.analysis.design_wording import describe_design, describe_settings_of_names
 from wmlab.analysis.effect_wording import wording_of_effects
 from wmlab.analysis.effects import MeasureEffects
@@ -17,7 +17,6 @@ from wmlab.analysis.findings import describe_family
 from wmlab.analysis.names import MODEL_KEYS
 from wmlab.analysis.outcomes import Wording
 from wmlab.analysis.pairing_wording import describe_pairing
-from wmlab.analysis.phrases import member_noun
 from wmlab.analysis.samples import Metric
 from wmlab.analysis.scores_wording import describe_scores, describe_sole_condition
 from wmlab.analysis.settling import describe_unsettled_training

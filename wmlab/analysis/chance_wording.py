@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from wmlab.analysis.conditions import Condition
-from wmlab.analysis.phrases import as_sentence, member_noun, places_text
+from wmlab.analysis.conditions import Condition, member_noun
+from wmlab.analysis.phrases import as_sentence, places_text
 from wmlab.analysis.samples import Metric
 from wmlab.analysis.words import listed
 from wmlab.store.identity import grouped

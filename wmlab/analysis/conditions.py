@@ -1,25 +1,22 @@
 """A condition's members, and the numbers that are taken over them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from wmlab.analysis.bounds import bounds_in
+from wmlab.analysis import sampling
 from wmlab.analysis.names import Names
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.tuned_labels import without_tuned_values
 from wmlab.core.description import Curve, Description, Measure
-from wmlab.core.result import DIVERGED, NOT_LEARNED, OK, PROBE_FACTS, PROBE_SCORES
+from wmlab.core.result import DIVERGED, NOT_LEARNED, OK
 from wmlab.store.identity import by_condition, canonical, condition_labels
 from wmlab.store.jobs import PEOPLE, Cohort, JobConfig, JobResult, Labels
 
-LEARNED = Measure("learned", "Share that learned", "binary", "higher")
-_MOST_LEVELS = 50  # a continuous variable with more values than this is binned
-_BINS = 20
+LEARNED = Measure("learned", "Proportion that learned", "binary", "higher")
 
 
 @dataclass(frozen=True)
@@ -178,21 +175,7 @@ class Condition:
     @cached_property
     def samples(self) -> dict[Metric, Sample]:
         """A sample of every measured number in `members` and in `probe`, and of each measure that has `within`."""
-        samples = {
-            Metric(name): self.sample(self.description.measure("members", name), self.members[name])
-            for name in _measured_columns(self.members, ("member", *self.description.facts))
-        }
-        for measure in self.description.measures:
-            if measure.within and self.has_numbers(measure.table, measure.name, *measure.within):
-                samples |= self._samples_by_cell(measure)
-        if self.has("probe"):
-            probe_table = self.table("probe")
-            rows_by_level = list(probe_table.groupby(["probe", "level"], sort=False))
-            for name in _measured_columns(probe_table, PROBE_FACTS):
-                measure = self.description.measure("probe", name)
-                for (probe, level), rows in rows_by_level:
-                    samples[Metric.probed(name, probe, level)] = self.sample(measure, rows[name], rows)
-        return samples
+        return sampling.all_samples(self)
 
     @cached_property
     def share_learned(self) -> Sample:
@@ -214,21 +197,7 @@ class Condition:
 
         For values at one level of a probe or of a design, `rows` are the table's rows at that level.
         """
-        if (judged := self.judged_for(measure)) is not self:
-            return judged.sample(measure, values, rows)
-        has_diverged = self._has_diverged(rows if measure.table == "probe" else None)
-        values = values.astype(float).reindex(self.members.index).mask(has_diverged, axis=0)
-        eligible, includes, note = self._eligible_members(measure, values)
-        counted = eligible[~has_diverged[eligible].to_numpy()]
-        if has_diverged.any() and includes == "all":
-            includes = "not diverged"
-        chance = self.chance(measure, rows)
-        sample = Sample(
-            measure, values, counted, includes, note, int(has_diverged.sum()), chance, bounds_in(self, measure, rows)
-        )
-        if sample.mostly_diverged:
-            return sample._replace(note=f"{sample.diverged} of {len(values)} diverged")
-        return sample
+        return sampling.sample_of(self.judged_for(measure), measure, values, rows)
 
     def chance(self, measure: Measure, rows: pd.DataFrame | None = None) -> float | None:
         """Return the score of guessing on that measure, if it is known."""
@@ -247,7 +216,7 @@ class Condition:
         rows = self.table(table)
         for column, value in only.items():
             rows = rows[rows[column] == value]
-        x_values = rows[x] if table == "probe" else binned(rows[x])
+        x_values = rows[x] if table == "probe" else sampling.binned(rows[x])
         means = rows[y].astype(float).groupby([rows.index, x_values]).mean()
         return means.unstack().reindex(self.members.index)
 
@@ -270,55 +239,6 @@ class Condition:
     def panel_values(self, figure: Curve) -> list[Any]:
         """Return the sorted values of the column that splits a figure into panels."""
         return sorted(self.table(figure.table)[figure.by].dropna().unique().tolist())
-
-    def _samples_by_cell(self, measure: Measure) -> dict[Metric, Sample]:
-        """Return a measure's sample at each combination of the levels in its columns `within`."""
-        table = self.table(measure.table)
-        samples = {}
-        for levels, rows in table.groupby([binned(table[factor]) for factor in measure.within], observed=True):
-            values = rows[measure.name].astype(float).groupby(level=0).mean()
-            if values.notna().any():
-                plain_levels = [np.asarray(level).item() for level in levels]
-                cell = tuple(zip(measure.within, plain_levels, strict=True))
-                samples[Metric(measure.name, cell)] = self.sample(measure, values, rows)
-        return samples
-
-    def _has_diverged(self, probe_rows: pd.DataFrame | None) -> pd.Series:
-        """Say of each member whether it diverged in training, or gave no finite score in these rows of `probe`."""
-        in_training = self.members["status"] == DIVERGED
-        if probe_rows is None:
-            return in_training
-        prefix = f"{self.judged_on}_" if self.judged_on else ""
-        score = next((prefix + name for name in PROBE_SCORES if prefix + name in probe_rows), None)
-        if score is None:
-            return in_training
-        without_score = probe_rows.index[~np.isfinite(probe_rows[score])]
-        return in_training | in_training.index.isin(without_score)
-
-    def _eligible_members(self, measure: Measure, values: Any) -> tuple[pd.Index, str, str]:
-        """Return the members that a measure is about, a word for them, and a note if they are too few to compare.
-
-        A measure that some member lacks for not having learned is over those that learned.
-        """
-        if measure.among == "finished":
-            return self._finished_members()
-        has_value = pd.DataFrame(values).notna().any(axis=1)
-        failures_lack_it = has_value.any() and not has_value[self.members["status"] == NOT_LEARNED].all()
-        if not self.was_trained or (measure.among == "all" and not failures_lack_it):
-            return self.members.index, "all", ""
-        includes = "learned" if len(self.learned) else "all"
-        return self.included, includes, self.failure_note
-
-    def _finished_members(self) -> tuple[pd.Index, str, str]:
-        """Return the members that were not capped, or all if each was, as `_eligible_members` does."""
-        finished = self.members.index[self.members["capped"] != 1]
-        if len(finished) == len(self.members):
-            return finished, "all", ""
-        are_too_few = 2 * len(finished) < len(self.members)
-        note = f"{len(finished)} of {len(self.members)} finished" if are_too_few else ""
-        if finished.empty:
-            return self.members.index, "all", note
-        return finished, "finished", note
 
 
 def conditions_of(jobs: Iterable[JobResult], names: Names | None = None) -> list[Condition]:
@@ -348,14 +268,16 @@ def headline_measures(conditions: Iterable[Condition]) -> dict[str, Measure]:
     return {measure.name: measure for condition in conditions for measure in condition.headlines("members")}
 
 
-def binned(values: pd.Series) -> pd.Series:
-    """Replace continuous values by the centres of equally wide bins. Return any other values as they are."""
-    if values.dtype.kind != "f" or values.nunique() <= _MOST_LEVELS:
-        return values
-    bin_numbers, edges = pd.cut(values, _BINS, labels=False, retbins=True)
-    return edges[0] + (bin_numbers + 0.5) * (edges[-1] - edges[0]) / _BINS
+def member_noun(conditions: Sequence[Condition]) -> str:
+    """Return the word for one member of these conditions: "network", "agent", or if neither fits all, "member"."""
+    configs = [condition.jobs[0].config for condition in conditions]
+    if not all(condition.was_trained for condition in conditions):
+        return "member"
+    if all("train" in config for config in configs):
+        return "network"
+    return "agent" if all("protocol" in config and "train" not in config for config in configs) else "member"
 
 
-def _measured_columns(table: pd.DataFrame, facts: Iterable[str]) -> list[str]:
-    """Return the names of the numeric and boolean columns, apart from the `facts`, which measure nothing."""
-    return [name for name in table.select_dtypes([np.number, bool]) if name not in facts]
+def samples_of(conditions: Iterable[Condition], metrics: Sequence[Metric]) -> list[Sample]:
+    """Return the conditions' samples of these metrics, where they have them."""
+    return [condition.samples[metric] for condition in conditions for metric in metrics if metric in condition.samples]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from wmlab.analysis.conditions import Condition, keys_of
+from wmlab.analysis.conditions import Condition, keys_of, member_noun
 from wmlab.analysis.names import MODEL_KEYS
 from wmlab.analysis.pairing import population_of
 from wmlab.analysis.pairs import free_keys
-from wmlab.analysis.phrases import as_sentence, member_noun
+from wmlab.analysis.phrases import as_sentence
 from wmlab.analysis.words import counted, is_number, listed, value_text
 from wmlab.store.identity import grouped
 

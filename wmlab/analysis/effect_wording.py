@@ -5,17 +5,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wmlab.analysis.designs import Design
+from wmlab.analysis.effect_sizes import contrast_clause, contrast_definition, evidence_text
 from wmlab.analysis.effects import FactorEffect, MeasureEffects, cells_text
 from wmlab.analysis.outcomes import Wording
-from wmlab.analysis.phrases import p_text
-from wmlab.analysis.summary import listed, number
+from wmlab.analysis.summary import listed
 from wmlab.analysis.words import measure_in_sentence
 from wmlab.store.identity import grouped
 
 _MOST_MEASURES = 2  # further measures are left to the table
-_MOST_LEADING_TERMS = 4
+_MOST_LEADING_TERMS = 4  # with more tests than this, the opening only names those that are unclear
+_MOST_UNCLEAR_NAMED = 7
 _MOST_NAMED = 3  # more groups than this, or pairs of groups, are counted
 _AFTER_CORRECTION = " after correction for the other tests"
+
+_Tests = list[FactorEffect]  # tests of one term
 
 
 def describe_effects(tested: Sequence[MeasureEffects]) -> list[str]:
@@ -34,16 +37,47 @@ def wording_of_effects(tested: Sequence[MeasureEffects]) -> Wording:
     for of_measure in asked_for[:_MOST_MEASURES]:
         on_own_scale = [effect for effect in of_measure.effects if effect.is_on_own_scale]
         by_term = grouped(filter(_is_worded, on_own_scale), lambda effect: effect.term)
-        leading_terms = _MOST_LEADING_TERMS
-        if not any(design.group.cohort for design in of_measure.designs):
+        is_of_people = any(design.group.cohort for design in of_measure.designs)
+        if not is_of_people:
             by_term.sort(key=lambda of_term: -len(of_term[0].term))
-            leading_terms = 1
-        for index, of_term in enumerate(by_term):
-            sentences = _describe_term(of_term, of_measure) if of_term[0].term else _describe_groups(of_term)
-            leads = of_measure is asked_for[0] and index < leading_terms
-            (wording.findings if leads else wording.details).append(" ".join(sentences))
+        leading: list[_Tests] = []
+        further = by_term
+        if of_measure is asked_for[0]:
+            leading, further = _leading_tests_of_people(by_term) if is_of_people else (by_term[:1], by_term[1:])
+        wording.findings.extend(_describe_tests(tests, of_measure) for tests in leading)
+        if of_measure is asked_for[0] and is_of_people:
+            wording.findings.extend(_name_unclear(further))
+        wording.details.extend(_describe_tests(tests, of_measure) for tests in further)
         wording.details.append(" ".join(_describe_method(on_own_scale, of_measure)))
     return wording
+
+
+def _leading_tests_of_people(by_term: list[_Tests]) -> tuple[list[_Tests], list[_Tests]]:
+    """Part the tests into those that open the answer and the others. Of many tests, only clear ones open it."""
+    by_question = [tests for of_term in by_term for tests in grouped(of_term, lambda effect: bool(effect.pair))]
+    if len(by_question) <= _MOST_LEADING_TERMS:
+        return by_term, []
+    leading = list(filter(_is_any_clear, by_question))[:_MOST_LEADING_TERMS]
+    return leading, [tests for tests in by_question if tests not in leading]
+
+
+def _is_any_clear(tests: _Tests) -> bool:
+    return any(effect.is_clear and not effect.is_follow_up for effect in tests)
+
+
+def _name_unclear(by_question: list[_Tests]) -> Iterator[str]:
+    """Name in one sentence, without numbers, the terms whose tests are all unclear."""
+    unclear = [tests[0] for tests in by_question if not _is_any_clear(tests)]
+    if not unclear:
+        return
+    terms = sorted((effect.term_text(effect.names) for effect in unclear), key=lambda text: text.count("×"))
+    subject, verb = ("test", "was") if len(terms) == 1 else ("tests", "were")
+    measure = measure_in_sentence(unclear[0].design.measure)
+    yield f"For the {measure}, the {subject} of {listed(terms, _MOST_UNCLEAR_NAMED)} {verb} unclear."
+
+
+def _describe_tests(tests: _Tests, of_measure: MeasureEffects) -> str:
+    return " ".join(_describe_term(tests, of_measure) if tests[0].term else _describe_groups(tests))
 
 
 def _is_worded(effect: FactorEffect) -> bool:
@@ -77,14 +111,14 @@ def _describe_term(of_term: list[FactorEffect], of_measure: MeasureEffects) -> I
     is_alone = len(in_groups) == 1
     if is_alone and first.compared:
         whom = "" if len(of_measure.designs) == 1 else f" {_whom_text(first)}"
-        yield f"{_subject(first)} was {_finding(first)}{whom}: {_contrast_clause(first)}."
+        yield f"{_subject(first)} was {_finding(first)}{whom}: {contrast_clause(first)}."
     else:
         yield f"{_subject(first)} was {_verdicts_text(in_groups, is_alone=len(of_measure.designs) == 1)}."
     follow_ups = [effect for effect in of_term if effect.is_follow_up and effect.designs == first.designs]
     if is_alone and first.is_clear and follow_ups:
-        yield f"For example, {_contrast_clause(max(follow_ups, key=_size))}."
+        yield f"For example, {contrast_clause(max(follow_ups, key=_size))}."
     elif first.compared and not is_alone:
-        yield f"Each of these numbers is {_contrast_in_words(first)}."
+        yield f"Each of these numbers is {contrast_definition(first)}."
     subject = "This interaction" if len(first.term) > 1 else f"The effect of {first.names.key(first.term[0])}"
     yield from _describe_differences(subject, between_groups)
     if len(first.term) > 1:
@@ -102,9 +136,9 @@ def _describe_differences(subject: str, between_groups: list[FactorEffect]) -> I
         verb = "clearly differed" if effect.is_clear else "did not clearly differ"
         size = ""
         if effect.compared is not None:
-            size = "the first over the second is " if effect.is_log else "the first minus the second is "
+            size = "the first divided by the second is " if effect.is_log else "the first minus the second is "
         caveat = _AFTER_CORRECTION if effect.is_lost_to_correction else ""
-        yield f"{subject} {verb} {_whom_text(effect)}{caveat} ({size}{_evidence(effect)})."
+        yield f"{subject} {verb} {_whom_text(effect)}{caveat} ({size}{evidence_text(effect)})."
         subject = "It"
 
 
@@ -129,12 +163,12 @@ def _verdicts_text(tests: list[FactorEffect], is_alone: bool) -> str:
         text = f"clear in {len(clear)} of {len(tests)} conditions"
         if clear:
             clearest = min(clear, key=lambda effect: effect.p)
-            text += f", and clearest {_whom_text(clearest)} ({_evidence(clearest)})"
+            text += f", and clearest {_whom_text(clearest)} ({evidence_text(clearest)})"
         return text
     verdicts = []
     for effect in tests:
         whom = "" if is_alone else f" {_whom_text(effect)}"
-        verdicts.append(f"{_finding(effect)}{whom} ({_evidence(effect)})")
+        verdicts.append(f"{_finding(effect)}{whom} ({evidence_text(effect)})")
     return listed(verdicts)
 
 
@@ -146,80 +180,6 @@ def _whom_text(effect: FactorEffect) -> str:
         return f"for {effect.design.group.phrase}"
     context = f" with {effect.pair.a.names.phrase(effect.pair.context)}" if effect.pair.context else ""
     return f"between {' and '.join(effect.pair.phrases)}{context}"
-
-
-def _evidence(effect: FactorEffect) -> str:
-    """Give a contrast's size with its interval, or else the F ratio, and then the corrected p."""
-    if effect.compared is None:
-        return f"{effect.f_text}, {p_text(effect.p_holm)}"
-    mean, low, high, _, _ = effect.estimate
-    text = f"a factor of {number(mean)}" if effect.is_log else number(mean)
-    if np.isfinite(low):
-        text += f", 95% interval {number(low)} to {number(high)}"
-    return f"{text}, {p_text(effect.p_holm)}"
-
-
-def _compared_levels(effect: FactorEffect) -> list[tuple[str, str]]:
-    """Return in words the two levels that a contrast compares of each factor. The second is the baseline."""
-    return [
-        (effect.names.phrase({factor: level}), effect.names.phrase({factor: baseline}))
-        for factor, (level, baseline) in (effect.compared or {}).items()
-    ]
-
-
-def _quantity(levels: Sequence[tuple[str, str]], is_log: bool) -> str:
-    """Name what these pairs of levels make of the mean, as in "the mean at A=2 minus the mean at A=1"."""
-    if not levels:
-        return "the mean"
-    *earlier, (level, baseline) = levels
-    operation = "over" if is_log else "minus"
-    if not earlier:
-        return f"the mean at {level} {operation} the mean at {baseline}"
-    return f"{_named_quantity(earlier, is_log)} at {level}, {operation} the same at {baseline}"
-
-
-def _named_quantity(levels: Sequence[tuple[str, str]], is_log: bool) -> str:
-    """Name the same as `_quantity`, as a subject for further words."""
-    if len(levels) == 1:
-        level, baseline = levels[0]
-        return f"the ratio of {level} to {baseline}" if is_log else f"the difference of {level} minus {baseline}"
-    return f"({_quantity(levels, is_log)})" if levels else "the mean"
-
-
-def _contrast_in_words(effect: FactorEffect) -> str:
-    """Say what a contrast's number is."""
-    return _quantity(_compared_levels(effect), effect.is_log)
-
-
-def _contrast_clause(effect: FactorEffect) -> str:
-    """State a contrast with its direction, as in "the mean was 3 higher at A=2 than at A=1 (95% interval …)"."""
-    *earlier, (higher, lower) = _compared_levels(effect)
-    mean, low, high, _, _ = effect.estimate
-    if len(earlier) == 1 and _is_first_difference_negative(effect):  # a reader expects a positive one
-        earlier = [(earlier[0][1], earlier[0][0])]
-        mean, low, high = _turned(mean, low, high, effect.is_log)
-    if mean < (1 if effect.is_log else 0):
-        higher, lower = lower, higher
-        mean, low, high = _turned(mean, low, high, effect.is_log)
-    size = (
-        f"{number(mean)} times as high at {higher} as" if effect.is_log else f"{number(mean)} higher at {higher} than"
-    )
-    interval = f"95% interval {number(low)} to {number(high)}, " if np.isfinite(low) else ""
-    return f"{_named_quantity(earlier, effect.is_log)} was {size} at {lower} ({interval}{p_text(effect.p_holm)})"
-
-
-def _turned(mean: float, low: float, high: float, is_log: bool) -> tuple[float, float, float]:
-    """Return a contrast and the ends of its interval with the two levels swapped."""
-    return (1 / mean, 1 / high, 1 / low) if is_log else (-mean, -high, -low)
-
-
-def _is_first_difference_negative(effect: FactorEffect) -> bool:
-    """Say whether the level that a contrast has of its first factor lies, on average, below that factor's baseline."""
-    factor, levels = next(iter((effect.compared or {}).items()))
-    place = effect.design.factors.index(factor)
-    cells = [item for design in effect.designs for item in design.samples.items()]
-    at_level, at_baseline = (sum(sample.mean for cell, sample in cells if cell[place] == level) for level in levels)
-    return at_level < at_baseline
 
 
 def _describe_other_scale(tests: list[FactorEffect], of_measure: MeasureEffects) -> Iterator[str]:

@@ -17,6 +17,7 @@ from wmlab.analysis.names import Names
 from wmlab.analysis.pairs import Pair
 from wmlab.analysis.summary import estimate_as_columns, listed, number
 from wmlab.analysis.words import is_number, value_text
+from wmlab.core.description import Scale
 from wmlab.store.identity import grouped
 
 _HIGHEST_ORDER = 3  # interactions of more factors than this are not tested
@@ -119,6 +120,21 @@ class FactorEffect:
     def scale_name(self) -> str:
         """The word `log` or `linear`."""
         return "log" if self.is_log else "linear"
+
+    def simple_effects(self) -> tuple[float, float]:
+        """Return the contrast of its other factors at each of the two levels that it compares of its last factor.
+
+        For one group or the mean of several, `estimate` is the first minus the second, or on the log scale their ratio.
+        """
+        assert self.compared and not self.pair
+        last_factor, last_levels = list(self.compared.items())[-1]
+        scale: Scale = "log" if self.is_log else "linear"
+        means = np.mean([statistics.transformed(design.matrix, scale).mean(axis=0) for design in self.designs], axis=0)
+        weighted = _weights(self.design.levels, self.compared) * means
+        place = self.design.factors.index(last_factor)
+        sums = [weighted[[cell[place] == level for cell in self.design.samples]].sum() for level in last_levels]
+        first, second = sums[0], -sums[1]
+        return (np.exp(first), np.exp(second)) if self.is_log else (first, second)
 
     def term_text(self, names: Names) -> str:
         """Write its factors as in "A × B". For two groups, the keys in which they differ come first."""

@@ -47,10 +47,14 @@ def margin_between(first: Sample, second: Sample) -> Margin:
 
 
 def _margin_of_ratio(first: Sample, second: Sample) -> Margin:
-    """Return the margin of a ratio. It narrows near chance, where a small ratio is much of all there is to learn."""
-    factor, words = RATIO_MARGIN, f"a factor of {RATIO_MARGIN}"
-    if first.chance and second.chance:
-        allowed_gap = CHANCE_MARGIN * min(first.chance, second.chance)
-        factor = min(factor, 1 + allowed_gap / min(first.mean, second.mean))
-        words += f" and within {CHANCE_MARGIN:.0%} of the score at chance"
+    """Return the margin of a ratio. It narrows near chance, where a small ratio is much of all there is to learn.
+
+    So without a level of chance, no ratio is known to be small.
+    """
+    chance = np.min([first.chance or np.nan, second.chance or np.nan])
+    if np.isnan(chance):
+        return NO_MARGIN
+    allowed_gap = CHANCE_MARGIN * float(chance)
+    factor = min(RATIO_MARGIN, 1 + allowed_gap / min(first.mean, second.mean))
+    words = f"a factor of {RATIO_MARGIN} and within {CHANCE_MARGIN:.0%} of the score at chance"
     return Margin(1 / factor, factor, words)

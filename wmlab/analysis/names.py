@@ -1,5 +1,6 @@
 """What figures, tables and sentences call keys and values: the user's names first, and then the usual ones."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -7,12 +8,14 @@ from typing import Any, Self
 from wmlab.analysis.words import is_number, label_in_sentence, listed, value_text
 from wmlab.core.errors import UserError, suggest
 from wmlab.store.identity import grouped, task_names
-from wmlab.store.jobs import PEOPLE, TARGET, JobConfig, JobResult, Labels, as_text, describe
+from wmlab.store.jobs import PEOPLE, TARGET, JobConfig, JobResult, Labels, as_text, describe, flattened
 from wmlab.store.usual_names import KeyWords, key_words, usual_names
 
 MODEL_KEYS = ("model", "gating")  # together they choose the model
 _NAMED_GROUPS = (*MODEL_KEYS, "task", "protocol")
 _ARTICLE = "the "
+_TRAIN_ON = "protocol.train_on."
+_MOST_TRAINED_LEVELS = 3  # more levels than this are named by their range
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Names:
 
         A usual name that the user has given to something else is left out.
         """
-        true_names = _true_names(jobs)
+        true_names = _true_names(jobs) | _names_of_users_cells(jobs)
         unnamed = {value for job in jobs for key, value in job.choices.items() if f"{key}={value}" not in true_names}
         taken = {*self.renamings.values(), *unnamed}
         usual = {option: name for option, name in true_names.items() if _bare(name) not in taken}
@@ -52,7 +55,11 @@ class Names:
         tasks = {job.configured(f"task.{TARGET}") for job in jobs}
         words = {key: entry for key, entry in key_words().items() if not entry.task or tasks == {entry.task}}
         names = replace(self, usual=usual, axis_labels=axis_labels, words=words)
-        return replace(names, usual=usual | names._named_by_their_gating(jobs, taken))
+        usual = usual | names._named_by_their_gating(jobs, taken)
+        for key in dict.fromkeys(key for job in jobs for key in job.labels if key.startswith(_TRAIN_ON)):
+            usual |= names._named_by_trained_levels(key, jobs)
+            words = words | {key: KeyWords(f"{names.key(_trained_field(key)).removeprefix('task.')} in training")}
+        return replace(names, usual=usual, words=words)
 
     @property
     def literal(self) -> "Names":
@@ -187,6 +194,23 @@ class Names:
                 names[f"model={labels['model']}"] = name
         return names
 
+    def _named_by_trained_levels(self, key: str, jobs: Sequence[JobConfig]) -> dict[str, str]:
+        """Return a name such as "training on 8 to 48 items" for each value of a key under `protocol.train_on`."""
+        task_key = _trained_field(key)
+        levels_by_option: dict[str, list[Any]] = {}
+        for first, *others in grouped([job for job in jobs if key in job.labels], lambda job: as_text(job.labels[key])):
+            levels = _trained_levels(key, first)
+            if levels and all(_trained_levels(key, job) == levels for job in others):
+                levels_by_option[f"{key}={as_text(first.labels[key])}"] = levels
+        in_full = {option: self.levels(task_key, levels, len(levels)) for option, levels in levels_by_option.items()}
+        in_short = in_full | {
+            option: self.span(task_key, min(levels), max(levels))
+            for option, levels in levels_by_option.items()
+            if len(levels) > _MOST_TRAINED_LEVELS and all(map(is_number, levels))
+        }
+        distinct = next((texts for texts in (in_short, in_full) if len(set(texts.values())) == len(texts)), {})
+        return {option: f"training on {text}" for option, text in distinct.items()}
+
     def _require_distinct(self, settings: Iterable[tuple[str, str]]) -> None:
         """Raise if two values of one key would be shown under the same name. Each setting is a key and a value."""
         value_by_name: dict[tuple[str, str], str] = {}
@@ -209,6 +233,27 @@ def _true_names(jobs: Sequence[JobConfig]) -> dict[str, str]:
                 is_true[option] = is_true.get(option, True) and usual_names()[option].is_true_of(job, group)
     names = {option: usual_names()[option].name for option, holds in is_true.items() if holds}
     return names | {f"model={PEOPLE}": PEOPLE}
+
+
+def _names_of_users_cells(jobs: Sequence[JobConfig]) -> dict[str, str]:
+    """Return a name such as "the coupled cell" for each swept gating that is a user's file with a one-word name."""
+    gatings = {str(job.labels["gating"]) for job in jobs if "gating" in job.labels and "gating" in job.choices}
+    words = [gating for gating in gatings if re.fullmatch("[a-z]+", gating) and "cell" not in gating]
+    return {f"gating={word}": f"{_ARTICLE}{word} cell" for word in words if f"gating={word}" not in usual_names()}
+
+
+def _trained_field(key: str) -> str:
+    """Return the key of the task's field whose levels are listed by this key under `protocol.train_on`."""
+    return f"task.{key.removeprefix(_TRAIN_ON)}"
+
+
+def _trained_levels(key: str, job: JobConfig) -> list[Any]:
+    """Return the levels that a job lists under this key, or else its task's one level. Return none if not known."""
+    settings = flattened(job.config)
+    if levels := settings.get(key):
+        return list(levels)
+    level = settings.get(_trained_field(key))
+    return [] if level is None or job.config.get("protocol", {}).get("curriculum") else [level]
 
 
 def _factors_of(job: JobResult) -> list[str]:

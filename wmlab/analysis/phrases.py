@@ -1,30 +1,21 @@
 """Phrases for sentences about comparisons: where a comparison was made, and what its numbers are."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from wmlab.analysis import statistics
 from wmlab.analysis.comparison import UNCLEAR, Comparison
-from wmlab.analysis.conditions import LEARNED, Condition
+from wmlab.analysis.conditions import LEARNED, Condition, member_noun
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.summary import chance_text, failures_in_words, level_text, levels_text, number
-from wmlab.analysis.words import capitalised, listed, measure_in_sentence
+from wmlab.analysis.words import capitalised, listed, measure_in_sentence, unit_sign
 from wmlab.store.identity import grouped
 
 MOST_MEMBERS = 10_000  # no more members than this are worth asking for
 _SMALLEST_WRITTEN_P = 0.0001
 _LARGEST_WRITTEN_P = 0.99
-
-
-def member_noun(conditions: Sequence[Condition]) -> str:
-    """Return the word for one member of these conditions: "network", "agent", or if neither fits all, "member"."""
-    configs = [condition.jobs[0].config for condition in conditions]
-    if not all(condition.was_trained for condition in conditions):
-        return "member"
-    if all("train" in config for config in configs):
-        return "network"
-    return "agent" if all("protocol" in config and "train" not in config for config in configs) else "member"
 
 
 def mean_of(sample: Sample) -> str:
@@ -35,12 +26,13 @@ def mean_of(sample: Sample) -> str:
 
 def mean_number(sample: Sample) -> str:
     """Write a mean without its interval, and with the members that it leaves out."""
-    return (number(sample.mean) if np.isfinite(sample.mean) else "missing") + failures_in_words(sample)
+    text = number(sample.mean, unit_sign(sample.measure)) if np.isfinite(sample.mean) else "missing"
+    return text + failures_in_words(sample)
 
 
 def chance_clause(samples: Sequence[Sample]) -> str:
     """Return a clause such as ", where chance is 0.5", or nothing if chance is unknown."""
-    chance = chance_text(samples)
+    chance = chance_text(samples, unit_sign(samples[0].measure))
     return f", where chance is {chance}" if chance else ""
 
 
@@ -140,7 +132,8 @@ def gap_text(comparison: Comparison) -> str:
     if np.isnan(comparison.difference.effect.mean):
         return f"{evidence} in a rank test with failures as the worst"
     gap, low, high = _gap_of_higher_side(comparison)
-    write = _factor_text if comparison.is_ratio else number
+    sign = unit_sign(comparison.samples[0].measure)
+    write = _factor_text if comparison.is_ratio else partial(number, sign=sign)
     if np.isfinite(low):
         evidence = f"95% interval {write(low)} to {write(high)}, {evidence}"
     if any(sample.left_out for sample in comparison.samples):

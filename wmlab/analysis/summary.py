@@ -7,19 +7,15 @@ import numpy as np
 import pandas as pd
 
 from wmlab.analysis import statistics
-from wmlab.analysis.conditions import Condition, declared_measures, headline_measures, keys_of
+from wmlab.analysis.conditions import Condition, declared_measures, headline_measures, keys_of, member_noun
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.words import listed as listed
+from wmlab.analysis.words import measure_in_sentence, unit_sign
 from wmlab.core.description import Measure
 from wmlab.store.identity import grouped
 
 _MOST_LEADING_MEASURES = 5
 _MOST_CRITERIA = 3  # further criteria of learning are not spelled out
-HOW_TO_READ_MEANS = (
-    "Each mean has its 95% interval in [ ], which allows for skew, or where members are too few for one, their values "
-    "in { }. Means are arithmetic, except on a log scale, as for a loss or κ, where they are geometric. A mean that "
-    "leaves out members says how many it has, and why."
-)
 
 
 def summarize(conditions: Sequence[Condition]) -> pd.DataFrame:
@@ -97,14 +93,14 @@ def keys_first(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return table[key_columns + other_columns]
 
 
-def number(value: float) -> str:
+def number(value: float, sign: str = "") -> str:
     """Write a number with three significant digits, or whole if it is in the thousands or millions.
 
-    A number that is not finite is written as a dash.
+    The `sign` of its unit follows it. A number that is not finite is written as a dash.
     """
     if not np.isfinite(value):
         return "–"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+    return f"{value:,.0f}{sign}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}{sign}"
 
 
 def with_interval(mean: float, low: float, high: float) -> str:
@@ -127,11 +123,12 @@ def mean_text(sample: Sample | None) -> str:
 def mean_in_words(sample: Sample) -> str:
     """Write a mean for running text, with its interval and the members that it leaves out."""
     mean, low, high, _ = map(float, sample.estimate())
-    text = number(mean)
+    sign = unit_sign(sample.measure)
+    text = number(mean, sign)
     if values := sample.values_in_place_of_interval():
-        text += f" (the members have {listed(map(number, values))})"
+        text += f" (the single scores were {listed(number(value, sign) for value in values)})"
     elif np.isfinite(low):
-        text += f" (95% interval {number(low)} to {number(high)})"
+        text += f" (95% interval {number(low, sign)} to {number(high, sign)})"
     return text + failures_in_words(sample)
 
 
@@ -159,9 +156,9 @@ def failures_text(sample: Sample) -> str:
     return f" ({'; '.join(remarks)})" if remarks else ""
 
 
-def chance_text(samples: Iterable[Sample | None]) -> str:
+def chance_text(samples: Iterable[Sample | None], sign: str = "") -> str:
     """Write the samples' chance level, or each sample's level in turn if they differ."""
-    levels = [number(sample.chance) for sample in samples if sample is not None and sample.chance is not None]
+    levels = [number(sample.chance, sign) for sample in samples if sample is not None and sample.chance is not None]
     return levels[0] if len(set(levels)) == 1 else listed(levels)
 
 
@@ -171,14 +168,29 @@ def criteria_text(conditions: Sequence[Condition]) -> str:
         condition for condition in conditions if condition.was_trained and condition.description.criterion
     ]
     groups = grouped(with_criterion, lambda condition: condition.description.criterion)
+    noun = member_noun(with_criterion)
+    opening = f"{'an' if noun == 'agent' else 'a'} {noun} counts as having learned if"
     if len(groups) == 1:
-        return f"A member has learned if {with_criterion[0].description.criterion}."
+        return f"{opening.capitalize()} {with_criterion[0].description.criterion}."
     sentences = []
     for group in groups[:_MOST_CRITERIA]:
         names = listed((condition.phrase for condition in group), most=3)
-        sentences.append(f"For {names}, a member has learned if {group[0].description.criterion}.")
+        sentences.append(f"For {names}, {opening} {group[0].description.criterion}.")
     if len(groups) > _MOST_CRITERIA:
         sentences.append("Each job's description.json has its own criterion.")
+    return " ".join(sentences)
+
+
+def how_to_read_means(samples: Sequence[Sample]) -> str:
+    """Explain a table of these samples' means. What the table does not show is not explained."""
+    sentences = ["Each mean has its 95% confidence interval in [ ], which allows for skew."]
+    if any(sample.values_in_place_of_interval() for sample in samples):
+        sentences.append("Where there are too few scores for an interval, the scores themselves are in { }.")
+    on_log_scale = (sample.measure for sample in samples if sample.measure.scale == "log")
+    if measures := dict.fromkeys(f"the {measure_in_sentence(measure)}" for measure in on_log_scale):
+        sentences.append(f"For {listed(measures)}, the table gives geometric means.")
+    if any(sample.left_out for sample in samples):
+        sentences.append("A mean that leaves out some members says how many it includes, and why.")
     return " ".join(sentences)
 
 

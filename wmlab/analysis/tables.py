@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from wmlab.analysis.comparison import WITHHELD, Comparison
-from wmlab.analysis.conditions import Condition, headline_measures
+from wmlab.analysis.conditions import Condition, headline_measures, samples_of
 from wmlab.analysis.margins import CHANCE_MARGIN, COUNT_MARGIN, RATIO_MARGIN, SHARE_MARGIN
 from wmlab.analysis.phrases import MOST_MEMBERS
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.statistics import ALPHA
 from wmlab.analysis.summary import (
-    HOW_TO_READ_MEANS,
     chance_text,
     criteria_text,
     failures_text,
     headline_levels,
+    how_to_read_means,
     leading_measures,
     level_text,
     mean_text,
@@ -39,12 +39,12 @@ _HOW_TO_READ_CONTRASTS = (
 )
 _HOW_SMALL_GAPS_COUNT = (
     f"A ratio is too small to matter if its whole interval lies within a factor of {RATIO_MARGIN} and within "
-    f"{CHANCE_MARGIN:.0%} of the score at chance. For a difference of shares the margin is {SHARE_MARGIN}, and for one "
-    f"of counts it is {COUNT_MARGIN:.0%} of the larger mean."
+    f"{CHANCE_MARGIN:.0%} of the score at chance. For a difference of proportions the margin is {SHARE_MARGIN}, and "
+    f"for one of counts it is {COUNT_MARGIN:.0%} of the larger mean."
 )
 _HOW_FAILURES_COUNT = (
-    "The shares of members that learned are compared by Fisher's exact test. Where any member failed, a clear finding "
-    "also needs a rank test of all members to agree, in which the failures are tied for worst."
+    "The proportions of members that learned are compared by Fisher's exact test. Where any member failed, a clear "
+    "finding also needs a rank test of all members to agree, in which the failures are tied for worst."
 )
 _HOW_PEOPLE_ARE_PAIRED = (
     "Where both sides hold the same people, p is by the paired t test, and the means are over those who have both."
@@ -71,18 +71,21 @@ def means_table(conditions: Sequence[Condition]) -> Table:
 
     A few conditions get a column each, and every measure is shown. Many get a row each, with the leading measures.
     """
-    legend = f"{HOW_TO_READ_MEANS} {criteria_text(conditions)}".strip()
     metrics = list(dict.fromkeys(metric for condition in conditions for metric in condition.samples))
     if len(conditions) <= _MOST_COLUMNS:
         probes_last = sorted(metrics, key=lambda metric: bool(metric.probe))
-        return Table("Means", legend, [_conditions_as_columns(conditions, probes_last)])
+        return Table("Means", _legend_of_means(conditions, metrics), [_conditions_as_columns(conditions, probes_last)])
     leading = [Metric(measure.name) for measure in leading_measures(conditions)[: _MOST_COLUMNS - 1]]
     shown = [metric for metric in leading if metric in metrics]
     people = [condition for condition in conditions if condition.are_people]
     if people or not headline_measures(conditions):
         shown = headline_levels(people or conditions)[:_MOST_LEVELS_AS_COLUMNS] or shown
     block = _conditions_as_rows(conditions, shown)
-    return Table("Means", f"{legend} summary.csv has every measure.", [block])
+    return Table("Means", f"{_legend_of_means(conditions, shown)} summary.csv has every measure.", [block])
+
+
+def _legend_of_means(conditions: Sequence[Condition], metrics: Sequence[Metric]) -> str:
+    return f"{how_to_read_means(samples_of(conditions, metrics))} {criteria_text(conditions)}".strip()
 
 
 def contrasts_table(comparisons: Sequence[Comparison]) -> Table:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from wmlab.analysis import statistics
-from wmlab.analysis.conditions import Condition
+from wmlab.analysis.conditions import Condition, member_noun
 from wmlab.analysis.margins import RATIO_MARGIN
-from wmlab.analysis.phrases import as_sentence, member_noun, p_text
+from wmlab.analysis.phrases import as_sentence, p_text
 from wmlab.analysis.samples import Metric, Sample, difference
 from wmlab.analysis.summary import number
 from wmlab.analysis.words import counted

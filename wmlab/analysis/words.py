@@ -9,6 +9,8 @@ from wmlab.core.description import Measure
 from wmlab.store.jobs import as_text
 from wmlab.store.usual_names import measure_words
 
+_IN_DEGREES = ", degrees"
+
 
 def listed(items: Iterable[str], most: int = 6) -> str:
     """Join the items as in "a, b and c". A list of more than `most` is cut to that length, as in "a, b and 7 more"."""
@@ -46,9 +48,19 @@ def label_in_sentence(label: str) -> str:
     return f"{name} ({remark})" if remark and "(" not in label else label
 
 
-def measure_in_sentence(measure: Measure) -> str:
-    """Name a measure in the singular, as in "test error" or "number of errors"."""
+def unit_sign(measure: Measure) -> str:
+    """Return the sign that follows a measure's numbers in running text: "°" for an angle, and otherwise nothing."""
+    return "°" if measure.label.endswith(_IN_DEGREES) else ""
+
+
+def measure_in_sentence(measure: Measure, names_degrees: bool = False) -> str:
+    """Name a measure in the singular, as in "test error" or "number of errors".
+
+    The numbers of an angle carry its unit, so its name has "(degrees)" only with `names_degrees`.
+    """
     task, _, label = (measure.label or measure.name).rpartition(": ")  # one of several tasks is named first
+    if not names_degrees:
+        label = label.removesuffix(_IN_DEGREES)
     words = measure_words().get(label) or label_in_sentence(label)
     if task:
         words += f" on {task}"

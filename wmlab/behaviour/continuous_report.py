@@ -51,13 +51,13 @@ def measures(period: float) -> tuple[Measure, ...]:
     parameter = partial(Measure, among="learned", table="mixture", within=("set_size",))
     return (
         absolute_error,
-        Measure("share", "Share of responses", "share", table="errors"),
-        Measure("excess", "Share above chance", chance=0, table="non_targets"),
+        Measure("share", "Proportion of responses", "share", table="errors"),
+        Measure("excess", "Proportion above chance", chance=0, table="non_targets"),
         parameter("kappa", "Concentration, κ", "log"),
         parameter("sd", f"Standard deviation, {_unit(period)}", "count", unit=unit),
-        parameter("p_target", "Share of target reports", "share"),
-        parameter("p_swap", "Share of swaps", "share"),
-        parameter("p_guess", "Share of guesses", "share"),
+        parameter("p_target", "Proportion of target reports", "share"),
+        parameter("p_swap", "Proportion of swaps", "share"),
+        parameter("p_guess", "Proportion of guesses", "share"),
     )
 
 

@@ -57,7 +57,7 @@ N_BACK = Paradigm(
 )
 AX_CPT = Paradigm(
     lambda trials: {"trial_types": error_rates(trials)},
-    (Measure("errors", "Share of errors", "share", "lower", table="trial_types", within=("type",)),),
+    (Measure("errors", "Proportion of errors", "share", "lower", table="trial_types", within=("type",)),),
     (Curve("trial_types", "type", "errors", "Errors by type of pair", levels=True),),
     MappingProxyType({"type": "Cue and probe"}),
 )

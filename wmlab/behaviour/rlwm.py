@@ -71,13 +71,15 @@ def _tables(trials: pd.DataFrame) -> Tables:
 RLWM = Paradigm(
     _tables,
     (
-        Measure("correct", "Share correct", "share", "higher", chance=1 / KEYS, table="accuracy", within=("set_size",)),
-        Measure("correct", "Share correct", "share", "higher", chance=1 / KEYS, table="learning_curves"),
+        Measure(
+            "correct", "Proportion correct", "share", "higher", chance=1 / KEYS, table="accuracy", within=("set_size",)
+        ),
+        Measure("correct", "Proportion correct", "share", "higher", chance=1 / KEYS, table="learning_curves"),
         Measure("avoidance", "Avoidance of earlier errors", chance=0, table="avoidance", within=("set_size",)),
     ),
     (
         Curve("learning_curves", "showing", "correct", "Learning curves by set size", levels=True, by="set_size"),
-        Curve("accuracy", "set_size", "correct", "Share correct by set size", levels=True),
+        Curve("accuracy", "set_size", "correct", "Proportion correct by set size", levels=True),
         Curve("avoidance", "set_size", "avoidance", "Avoidance of earlier errors by set size", levels=True),
     ),
     MappingProxyType({"showing": "Showing of the picture"}),

@@ -7,24 +7,27 @@ from pathlib import Path
 
 import pandas as pd
 
-from wmlab.analysis.conditions import Condition, keys_of
-from wmlab.analysis.samples import Metric
+from wmlab.analysis.conditions import Condition, keys_of, samples_of
+from wmlab.analysis.pairing import population_of
+from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.summary import (
-    HOW_TO_READ_MEANS,
     chance_text,
     headline_levels,
+    how_to_read_means,
     leading_measures,
     level_text,
     mean_text,
     member_counts,
     with_interval,
 )
+from wmlab.analysis.words import measure_in_sentence
 from wmlab.cli.printing import console, say, show_table
 from wmlab.cli.times import estimate, full_time
 from wmlab.core.command_text import command
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results
 from wmlab.store.folder import SweepFolder
+from wmlab.store.identity import grouped
 from wmlab.store.jobs import Job
 from wmlab.store.listing import SweepRow
 from wmlab.store.plans import Plan
@@ -94,17 +97,23 @@ def show_results(results: Results, report: Report) -> None:
 
 def _show_sections(results: Results) -> None:
     """Print the answer and the means of each section, and then the jobs' notes."""
+    shown: list[Sample] = []
     for section in results.sections:
         if section.title:
             say(section.title)
         _show_answer(section.answer)
         conditions = section.conditions[:_MOST_CONDITIONS]
-        _show_conditions(conditions)
-        _show_levels(conditions)
+        measures = [Metric(measure.name) for measure in leading_measures(conditions)]
+        levels = headline_levels(conditions) if _are_few(conditions) else []
+        if measures or not levels or not _are_the_same_people(conditions):  # else it would only repeat their number
+            _show_conditions(conditions)
+        for start in range(0, len(conditions) if levels else 0, _MOST_PROBE_COLUMNS):
+            _show_probes(conditions[start : start + _MOST_PROBE_COLUMNS])
+        shown += samples_of(conditions, [*measures, *levels])
         if len(conditions) < len(section.conditions):
             say(f"summary.csv has all {len(section.conditions)} conditions.")
     if results.jobs:
-        say(HOW_TO_READ_MEANS)
+        say(how_to_read_means(shown))
     for note in dict.fromkeys(note for job in results.jobs for note in job.description.notes):
         say(note)
 
@@ -112,7 +121,7 @@ def _show_sections(results: Results) -> None:
 def show_inspection(summary: pd.DataFrame) -> None:
     """Print a row for each measure of `wmlab inspect`, with a column for each condition."""
     texts = [with_interval(row.mean, row.low, row.high) for row in summary.itertuples()]
-    wide = summary.assign(text=texts).pivot_table("text", "metric", "condition", aggfunc="first", sort=False)
+    wide = summary.assign(text=texts).pivot_table("text", "label", "condition", aggfunc="first", sort=False)
     show_table(["mean [95% interval]", *wide.columns], wide.fillna("").itertuples())
     say("The report says what each of these measures means.")
 
@@ -144,7 +153,7 @@ def _show_conditions(conditions: Sequence[Condition]) -> None:
     columns.append((heading.lower(), counts))
     for measure in leading_measures(conditions):
         samples = [condition.samples.get(Metric(measure.name)) for condition in conditions]
-        columns.append((measure.name, [mean_text(sample) for sample in samples]))
+        columns.append((measure_in_sentence(measure, names_degrees=True), list(map(mean_text, samples))))
         if chance_text(samples):
             columns.append(("chance", [chance_text([sample]) for sample in samples]))
     headings, entries = zip(*columns, strict=True)
@@ -155,12 +164,17 @@ def _value_text(condition: Condition, key: str) -> str:
     return condition.names.value(key, condition.labels[key]) if key in condition.labels else ""
 
 
-def _show_levels(conditions: Sequence[Condition]) -> None:
-    """Print the means at each level, if the conditions are few. People have no other means, and so may be more."""
+def _are_few(conditions: Sequence[Condition]) -> bool:
+    """Say whether the means at each level can be printed. People have no other means, and so may be more."""
     has_people = any(condition.are_people for condition in conditions)
-    if len(conditions) <= (_MOST_CONDITIONS_OF_PEOPLE if has_people else _MOST_PROBE_COLUMNS):
-        for start in range(0, len(conditions), _MOST_PROBE_COLUMNS):
-            _show_probes(conditions[start : start + _MOST_PROBE_COLUMNS])
+    return len(conditions) <= (_MOST_CONDITIONS_OF_PEOPLE if has_people else _MOST_PROBE_COLUMNS)
+
+
+def _are_the_same_people(conditions: Sequence[Condition]) -> bool:
+    """Say whether all conditions hold one group of people, and the same number of them."""
+    if not all(condition.are_people for condition in conditions):
+        return False
+    return len(grouped(conditions, lambda condition: (population_of(condition), condition.counts["members"]))) == 1
 
 
 def _show_probes(conditions: Sequence[Condition]) -> None:
@@ -168,7 +182,8 @@ def _show_probes(conditions: Sequence[Condition]) -> None:
     rows = []
     for metric in headline_levels(conditions):
         samples = [condition.samples.get(metric) for condition in conditions]
-        title = f"{metric.metric} at {level_text(metric, conditions[0])}"
+        measure = next(sample.measure for sample in samples if sample is not None)
+        title = f"{measure_in_sentence(measure, names_degrees=True)} at {level_text(metric, conditions[0])}"
         rows.append([title, *map(mean_text, samples), chance_text(samples)])
     if rows:
         chance_heading = "chance" if any(row[-1] for row in rows) else ""

@@ -64,7 +64,7 @@ class BelowShareOfChance(Criterion):
     def statement(self) -> str:
         """The end of the sentence "A member has learned if …"."""
         error = self.objective.error_words
-        return self.wording or f"its {error} is below {self.share:g} of that of the best constant answer"
+        return self.wording or f"its {error} is below {100 * self.share:g}% of the chance level"
 
     def tally(self, trials: Trials, outputs: np.ndarray) -> np.ndarray:
         """Return the summed error, and the number of answers."""
@@ -93,7 +93,7 @@ class ClearlyBetterThanChance(Criterion):
     @property
     def statement(self) -> str:
         """The end of the sentence "A member has learned if …"."""
-        return "it does clearly better than the best constant answer, by three standard errors"
+        return "it does better than chance by at least three standard errors"
 
     def tally(self, trials: Trials, outputs: np.ndarray) -> np.ndarray:
         """Return the sums that give the mean error and its standard error, and then a constant answer's error.

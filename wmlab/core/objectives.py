@@ -177,7 +177,7 @@ class Classes(Objective):
     classifies = True
     score_name = "accuracy"
     loss_name = "cross_entropy"
-    error_words = "share of errors"
+    error_words = "proportion of errors"
     chance_words = "an accuracy between 0 and 1"
 
     def target_width(self, outputs: int) -> int:

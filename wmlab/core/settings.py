@@ -16,6 +16,14 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 HrrLength = Annotated[int, Field(ge=3, le=2**20)]  # the length of a holographic reduced representation
 Distinct = AfterValidator(lambda levels: sorted(set(levels)))  # sorts a list of levels, and drops repeats
 
+# Each interface in words, by the name of its class.
+_KINDS_OF_PART = {
+    "NetworkModel": "a network that is trained on the correct responses to sequences",
+    "AgentModel": "an agent that acts in an environment and learns from reward",
+    "SequenceTask": "a task that generates sequences with their correct responses",
+    "Dataset": "a task with a fixed training set and test set",
+}
+
 
 class Settings:
     """The base of the built-in parts, which are frozen dataclasses whose fields are their keys.
@@ -50,13 +58,20 @@ def checked(key: str, value: Any, hint: Any, strict: bool = True) -> Any:
 
 
 def require(part: Any, interface: type, key: str) -> None:
-    """Raise `Misfit` if the part lacks any public method or property of the interface, and name those that it lacks."""
+    """Raise `Misfit` if the part lacks any public method or property of the interface.
+
+    The author of a part is told which methods it lacks. For a built-in part, the error says what kind is needed.
+    """
     declared: list[str] = []
     for base in interface.__mro__:
         declared += [name for name in vars(base) if not name.startswith("_")]
     missing = [f"`{name}`" for name in dict.fromkeys(declared) if not hasattr(part, name)]
-    if missing:
-        raise Misfit(key, f"{type(part).__name__} lacks {', '.join(missing)}, which a {interface.__name__} needs.")
+    if not missing:
+        return
+    name = type(part).__name__
+    if type(part).__module__.startswith("wmlab.") and interface.__name__ in _KINDS_OF_PART:
+        raise Misfit(key, f"this job needs {_KINDS_OF_PART[interface.__name__]}, and {name} is not one.")
+    raise Misfit(key, f"{name} lacks {', '.join(missing)}, which a {interface.__name__} needs.")
 
 
 def _setting_error(key: str, value: Any, error: ValidationError) -> SettingError:

@@ -26,7 +26,7 @@ _CLASSIFIER_PENALTY = 1e-2
 _REGRESSION_PENALTIES = np.logspace(-6, 4, 11)  # cross-validation picks one of these
 DESCRIPTION = Description(
     (
-        Measure("variance_in_two_components", "Share of variance in two components", "share"),
+        Measure("variance_in_two_components", "Proportion of variance in two components", "share"),
         Measure("forget_gate_of_memory_units", "Forget gate of the memory units", "share"),
         Measure(
             "fixed_point_time_constant",
@@ -34,10 +34,10 @@ DESCRIPTION = Description(
             "log",
             bounds=(None, dynamics.LONGEST_TIME_CONSTANT),
         ),
-        Measure("converged_searches", "Share of searches for slow points that converged", "share"),
-        Measure("slow_searches", "Share of searches that ended at a slow point", "share"),
-        Measure("fixed_searches", "Share of searches that ended at a fixed point", "share"),
-        Measure("unstable_fixed_points", "Share of those fixed points with a mode that grows", "share"),
+        Measure("converged_searches", "Proportion of searches for slow points that converged", "share"),
+        Measure("slow_searches", "Proportion of searches that ended at a slow point", "share"),
+        Measure("fixed_searches", "Proportion of searches that ended at a fixed point", "share"),
+        Measure("unstable_fixed_points", "Proportion of those fixed points with a mode that grows", "share"),
         Measure("decodable_at_last_step", "R², or accuracy, of a decoder at the last step", bounds=(None, 1)),
         Measure("speed_after_search", "Speed where the searches ended", "count"),
         Measure("state_speed", "Speed of the mean state when the answer is due", "log"),

@@ -62,7 +62,7 @@ class Inspection(NamedTuple):
     """What `wmlab inspect` shows in the terminal."""
 
     page: Path
-    summary: pd.DataFrame  # each condition's means
+    summary: pd.DataFrame  # each condition's means, with the `label` of each measure and the name of each `condition`
     sentences: list[str]  # which networks resemble which, and then what was left out
 
 
@@ -126,7 +126,16 @@ def inspect_sweep(
         "resemblance.csv": _stacked(tests),
     }
     page = Page(f"Inside the networks of {folder.path.name}", results.commands, [section])
-    return Inspection(write_report(output, page, files), summary, [*answer, *notes])
+    return Inspection(write_report(output, page, files), _labelled_means(examined), [*answer, *notes])
+
+
+def _labelled_means(examined: list[Condition]) -> pd.DataFrame:
+    """Return the summary with the names that the report shows for its conditions and measures."""
+    tables = []
+    for condition in examined:
+        labels = [sample.label for sample in condition.samples.values()]
+        tables.append(summarize([condition]).assign(condition=condition.name, label=labels))
+    return _stacked(tables)
 
 
 def _means(examined: list[Condition]) -> Table:

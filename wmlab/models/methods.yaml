@@ -32,8 +32,8 @@ wmlab.models.networks.cells.GatedCell:
         {% endif %}
       with:
         - >-
-          {% if not setting("train.init_from") %} initial input weights scaled by the number of
-          {{ "inputs" if init == "fan_in" else "hidden units" }} {% endif %}
+          {% if not setting("train.init_from") %} initial input weights drawn uniformly from the range
+          ±1/√(number of {{ "inputs" if init == "fan_in" else "hidden units" }}) {% endif %}
 
 wmlab.models.networks.cells.GruCell:
   sentences:

@@ -76,13 +76,13 @@ class Blocks(PracticeAndTest):
 
     def describe(self, task: Any, model: Any) -> Description:
         """Describe the tables that `run` makes."""
-        headline = Measure("correct", "Share correct", "share", "higher", headline=True, chance=1 / KEYS)
+        headline = Measure("correct", "Proportion correct", "share", "higher", headline=True, chance=1 / KEYS)
         return self._describe_experience(model, "trials") | Description(
             measures=(headline, *RLWM.measures),
             figures=RLWM.figures,
             axis_labels=dict(RLWM.axis_labels),
             test_keys=("protocol.record_trials",),
-            criterion="it is right more often than its choices would be with other keys for the pictures (p < 0.01)",
+            criterion="it presses the correct key more often than chance (p < 0.01 in a randomisation test)",
         )
 
     def _run_member(self, task: Any, model: Any, population: Population, run: MemberRun) -> tuple[Agent, Record]:

@@ -15,15 +15,15 @@ _CURVE_POINTS = 100  # of the accuracy curve, if all members play equally many t
 _TRIALS_PER_POINT = 100  # of the accuracy curve, if they do not
 _STANDARD_ERRORS = 3  # an accuracy this far above a guesser's is clearly better
 CRITERION = (
-    "it finished its run, and late in it most of its choices followed the rule: clearly more than by guessing, and "
-    "if the rule changed, more than by keeping to one dimension"
+    "it finished its run, and most of its late choices followed the sorting rule. It must clearly beat a player who "
+    "guesses and, if the rule changed, a player who always sorts by the same dimension"
 )
-_ON_THE_RULE = "Share of choices on the rule"
+_ON_THE_RULE = "Proportion of choices on the rule"
 DESCRIPTION = Description(
     measures=(
         Measure("late_errors", "Errors a round, last 10 rounds", "count", "lower", headline=True, reference="optimum"),
         Measure("total_errors", "Errors in all", "count", "lower", drawn=False),
-        Measure("perseveration", "Share of errors that follow the previous rule", "share"),
+        Measure("perseveration", "Proportion of errors that follow the previous rule", "share"),
         Measure("errors", "Errors", "count", "lower", among="finished", reference="optimum", table="rounds"),
         Measure(
             "late_accuracy",

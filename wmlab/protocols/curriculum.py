@@ -100,7 +100,7 @@ class Curriculum:
         stage_count = len(self.stages)
         measures = (
             Measure("stages_passed", "Stages passed", "count", "higher", bounds=(0, stage_count)),
-            Measure("finished_curriculum", "Share that passed every stage", "binary", "higher", drawn=False),
+            Measure("finished_curriculum", "Proportion that passed every stage", "binary", "higher", drawn=False),
             Measure("stage", "Stage of the curriculum", "linear", "higher", table="learning", bounds=(1, stage_count)),
         )
         figure = Curve("learning", "epoch", "stage", "Progress through the curriculum", name="curriculum", hold=True)

@@ -58,13 +58,13 @@ FITTED_TASKS = {
     "continuous_report": FittedTask(
         error_histogram,
         Curve("checks", "error", "share", "Errors by set size", by="set_size"),
-        ("Error, degrees", "Share of responses"),
+        ("Error, degrees", "Proportion of responses"),
         lambda trials: 2 * np.pi,
     ),
     "rlwm": FittedTask(
         learning_curves,
         Curve("checks", "showing", "correct", "Learning curves by set size", by="set_size"),
-        ("Showing of the picture", "Share correct"),
+        ("Showing of the picture", "Proportion correct"),
         lambda trials: KEYS,
         response="choice",
         unit="block",
@@ -78,7 +78,7 @@ FITTED_TASKS = {
     "ax_cpt": FittedTask(
         error_rates,
         Curve("checks", "type", "errors", "Errors by type of pair"),
-        ("Cue and probe", "Share of errors"),
+        ("Cue and probe", "Proportion of errors"),
         _yes_or_no,
         load="type",
         response="correct",

@@ -54,7 +54,9 @@ class Holdout(Settings, Protocol):
         require_sound_loss([task], examples.take(np.arange(0, len(examples), 1 + len(examples) // _CHECKED_EXAMPLES)))
         shape = Shape.of(task)._replace(examples=len(examples) - validation_size)
         if not isinstance(shape.objective, LossAlone) and shape.objective.as_error(task.chance) <= 0:
-            raise SettingError("task", "`chance` must leave an error above 0, as `learned_below` is a share of that.")
+            raise SettingError(
+                "task", "`chance` must leave an error above 0, as `learned_below` is a fraction of that."
+            )
         cost = model.cost(shape, len(test_examples) * task.steps).with_member_bytes(
             _ORDER_BYTES_PER_EXAMPLE * len(examples)
         )

@@ -32,7 +32,7 @@ _TRIALS_PER_STRETCH = 500  # an agent plays at most this many between checks for
 _LEAST_PROBABILITY = 1e-9  # keeps the cross-entropy of a sure and wrong answer finite
 _DESCRIPTION = Description(
     measures=(
-        Measure("training_errors", "Share of errors over all of training", "share", "lower"),
+        Measure("training_errors", "Proportion of errors over all of training", "share", "lower"),
         Measure("accuracy", "Accuracy", "share", "higher", chance="chance", reference="chance", table="learning"),
     ),
     figures=(Curve("learning", "episode", "accuracy", "Learning from reward", name="reward_learning"),),

@@ -150,7 +150,7 @@ def _measures_of_task(name: str, task: Mixture) -> list[Measure]:
     measures = [
         headline,
         replace(headline, table="probe", among="learned", chance=float(task.chance), reference=None),
-        Measure(f"{name}_learned", f"{name}: share that learned", "binary", "higher", drawn=False),
+        Measure(f"{name}_learned", f"{name}: proportion that learned", "binary", "higher", drawn=False),
         loss,
     ]
     if objective.classifies:

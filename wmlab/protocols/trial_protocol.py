@@ -28,7 +28,7 @@ from wmlab.protocols.test_set import Tables, TestSet, trial_block_bytes, trial_t
 from wmlab.protocols.trial_sources import Sampler, common_trials, individual_trials
 
 TrainedLevels = Annotated[list[int | float] | list[bool] | list[str], Field(min_length=1), Distinct]
-INTERVENTION_LABELS = {"state_noise": "State noise, in standard deviations", "lesions": "Share of units silenced"}
+INTERVENTION_LABELS = {"state_noise": "State noise, in standard deviations", "lesions": "Proportion of units silenced"}
 TEST_KEYS = ("state_noise", "lesions", "test_size", "learned_below", "record_trials", "shared_trials")
 
 
@@ -77,7 +77,7 @@ class TrialProtocol(Settings, Protocol):
         for probe in probes:
             require_testable(probe.task, task, probe.key)
         if self.learned_below is not None and mixture.objective.as_error(mixture.chance) <= 0:
-            raise SettingError("protocol.learned_below", "is a share of the error of `chance`, which is not above 0.")
+            raise SettingError("protocol.learned_below", "is a fraction of the error at chance, which is not above 0.")
         require_cued_mixture(task, train_on)
         answers_per_trial, label_count = require_sound_task(mixture)
         require_levels_to_differ(task, train_on, mixture, probes)

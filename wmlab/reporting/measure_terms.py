@@ -24,7 +24,7 @@ def meaning_of(measure: Measure) -> str:
     """Return the meaning that a measure declares, or else that of the built-in measure with its label, if any."""
     if measure.meaning:
         return measure.meaning
-    label = measure.label.rpartition(": ")[2]
+    label = measure.label.rpartition(": ")[2].replace("Share ", "Proportion ")  # as earlier versions stored it
     candidates = (label, label.partition(",")[0], measure.name if measure.name in _KNOWN_BY_NAME else "")
     return next((_glossary()[key] for key in candidates if key in _glossary()), "")
 

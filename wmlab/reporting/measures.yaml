@@ -18,9 +18,9 @@ Training accuracy: The proportion of correct responses on the material that was 
 Accuracy: &accuracy The proportion of correct responses.
 Epochs trained: The number of epochs for which a member trained. An epoch is a fixed number of training trials.
 epochs_to_criterion: The number of epochs that a member needed to meet the criterion of learning.
-Share that learned: &learned The proportion of members that met the criterion of learning.
+Proportion that learned: &learned The proportion of members that met the criterion of learning.
 Stages passed: The number of stages of the curriculum that a member completed. Each stage is harder than the last.
-Share that passed every stage: The proportion of members that completed the whole curriculum.
+Proportion that passed every stage: The proportion of members that completed the whole curriculum.
 Stage of the curriculum: The stage of the curriculum on which a member was training.
 
 # One network on several tasks
@@ -38,19 +38,19 @@ Mean validation loss of the tasks: The loss on validation trials, averaged over 
 
 # Behaviour
 Absolute error: The angle between the response and the correct value, averaged over trials.
-Share of responses: The proportion of responses whose error falls in one bin of the histogram.
-Share above chance: >-
+Proportion of responses: The proportion of responses whose error falls in one bin of the histogram.
+Proportion above chance: >-
   The proportion of responses at one distance from a non-target (an item that was shown but not asked for), minus the
   proportion that would fall there if the non-targets had no effect.
 Concentration: The precision of the responses that are not guesses, in a mixture model. Higher is more precise.
 Standard deviation: The spread of the responses that are not guesses, in a mixture model.
-Share of target reports: The proportion of responses that a mixture model attributes to the item that was asked for.
-Share of swaps: The proportion of responses that a mixture model attributes to one of the other items.
-Share of guesses: The proportion of responses that a mixture model attributes to random guessing.
+Proportion of target reports: The proportion of responses that a mixture model attributes to the item that was asked for.
+Proportion of swaps: The proportion of responses that a mixture model attributes to one of the other items.
+Proportion of guesses: The proportion of responses that a mixture model attributes to random guessing.
 Items held: Cowan's K, which is the set size times the hit rate minus the false-alarm rate.
 d′: Sensitivity, which is the z score of the hit rate minus the z score of the false-alarm rate. Zero is chance.
-Share of errors: The proportion of wrong responses.
-Share correct: *accuracy
+Proportion of errors: The proportion of wrong responses.
+Proportion correct: *accuracy
 Right in place: The proportion of items that were recalled in their correct position in the list.
 AX errors: The proportion of errors on pairs of an A and then an X, where the correct response is yes.
 AY errors: The proportion of errors on pairs of an A and then a letter other than X, where the correct response is no.
@@ -67,36 +67,36 @@ Return: The sum of the rewards in one episode.
 Return of an episode: The sum of the rewards in one episode.
 Reward a step: The mean reward per step.
 Steps an episode: The mean length of an episode, in steps.
-Share of errors over all of training: The proportion of wrong responses, from the first training trial to the last.
+Proportion of errors over all of training: The proportion of wrong responses, from the first training trial to the last.
 experience: How much a member played before it was tested.
 
 # Card sorting, and the agents that do it
 Errors a round: The mean number of wrong sorts in a round, which is the run of trials for which one sorting rule holds.
 Errors: The number of wrong responses.
 Errors in all: The number of wrong sorts in the whole run.
-Share of errors that follow the previous rule: The proportion of errors that were perseverative, after a change of rule.
-Share of choices on the rule: The proportion of cards that were sorted by the rule in force.
+Proportion of errors that follow the previous rule: The proportion of errors that were perseverative, after a change of rule.
+Proportion of choices on the rule: The proportion of cards that were sorted by the rule in force.
 Accuracy on the old rules: The accuracy in the first eighth of a phase, on the rules that the previous phase also had.
 ATRs at the end: >-
   The number of abstract task representations (ATRs) that the agent has at the end. An ATR is the agent's internal
   label for one task or rule.
 Lowest ATR value: The lowest reward that the agent expects under any of its abstract task representations (ATRs).
 Switches of ATR: The number of times that the agent changed its abstract task representation (ATR).
-Share of stripes that store one role: >-
+Proportion of stripes that store one role: >-
   The proportion of stripes (gated slots of working memory) that store the word of exactly one role in the sentence.
-Share of times that the gate opens: The proportion of recent showings of a symbol at which a stripe's gate opened.
+Proportion of times that the gate opens: The proportion of recent showings of a symbol at which a stripe's gate opened.
 
 # Inside the networks
-Share of variance in two components: The proportion of the state's variance in its first two principal components.
+Proportion of variance in two components: The proportion of the state's variance in its first two principal components.
 Forget gate of the memory units: >-
   The forget gate when the response is due, in the five units whose memory covaries most with the target. At 1 the
   memory is kept, and at 0 it is erased.
-Share of searches for slow points that converged: >-
+Proportion of searches for slow points that converged: >-
   A search starts from the state in one trial, and looks for a nearby state that changes as little as possible from
   one step to the next. This is the proportion of the searches that came to rest.
-Share of searches that ended at a slow point: A slow point is a state that moves by less than 0.01 in one step.
-Share of searches that ended at a fixed point: A fixed point is a state that moves by less than 1e-9 in one step.
-Share of those fixed points with a mode that grows: The proportion of the fixed points that are unstable.
+Proportion of searches that ended at a slow point: A slow point is a state that moves by less than 0.01 in one step.
+Proportion of searches that ended at a fixed point: A fixed point is a state that moves by less than 1e-9 in one step.
+Proportion of those fixed points with a mode that grows: The proportion of the fixed points that are unstable.
 Slowest time constant at the stable fixed points: >-
   The number of steps in which the most persistent disturbance of a stable fixed point decays by a factor of e.
 R², or accuracy, of a decoder at the last step: How well a linear decoder reads the target from the last state.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from wmlab.analysis.bounds import is_positive_loss
-from wmlab.analysis.conditions import LEARNED, Condition, keys_of
+from wmlab.analysis.conditions import LEARNED, Condition, keys_of, member_noun
 from wmlab.analysis.experience import describe_experience, experience_note
 from wmlab.analysis.figures.canvas import COLOURS, MARKERS, axis_scale, colour, plain
 from wmlab.analysis.samples import Sample
@@ -150,12 +150,12 @@ def _learning_caption(conditions: Sequence[Condition], measures: Sequence[Measur
     members = sum(condition.counts["members"] for condition in models)
     learned = sum(condition.counts["learned"] for condition in models)
     if learned == members:
-        return f"All {members:,} members learned{what}. {criteria}".strip()
+        return f"All {members:,} {member_noun(models)}s learned{what}. {criteria}".strip()
     among = {measure.among for measure in measures}
     exception = ", except where an axis says otherwise" if len(among) > 1 else ""
     widest_scope = next(who for name, who in _WHO_IS_AMONG.items() if name in among)
     sentences = [
-        f"{learned:,} of {members:,} members learned{what}.",
+        f"{learned:,} of {members:,} {member_noun(models)}s learned{what}.",
         criteria,
         f"Means are over {widest_scope}{exception}.",
     ]

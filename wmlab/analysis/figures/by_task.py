@@ -108,7 +108,7 @@ def _draw_scores(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
         axes.set(xlabel=f"Test {kind_of[tasks[0]]}", xscale=axis_scale(sample.measure))
         axes.set_ylim(len(tasks) - 0.5, -0.5)
     legend(figure)
-    caption = f"Each task's mean score over members, with its 95% interval.{note}"
+    caption = f"The figure shows each task's mean score over members, with its 95% interval.{note}"
     return ReportFigure("tasks", "Results by task", caption, figure, labelled(pieces))
 
 

@@ -52,7 +52,7 @@ _FEWEST_FOR_WHOLE_BAND = 5  # the band of fewer members than this may run off th
 HOW_TO_READ_CURVES = (
     "Thick lines are means over members (geometric on a logarithmic axis). Bands are 95% intervals, and need at least "
     f"{_FEWEST_FOR_BAND} members. "
-    f"Thin lines are up to {_MOST_MEMBER_LINES} members, dotted for those left out of the mean."
+    f"Thin lines are single members (at most {_MOST_MEMBER_LINES}), and are dotted if they are left out of the mean."
 )
 
 

@@ -81,10 +81,10 @@ def draw(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
         axes.set(xlabel=x_title, ylabel=axis_title(measure, shown))
     legend(figure)
     marks = "people" if all(condition.cohort for condition in shown) else "members"
-    if trained:
-        marks += ", and crosses those that did not learn"
+    crosses = " Crosses are members that did not learn." if trained else ""
     caption = (
-        f"Means with 95% intervals, unless members are too few for one. Dots are up to {_MOST_DOTS} {marks}. "
+        f"Large marks are means, with 95% intervals if there are enough {marks}. "
+        f"Dots are single {marks} (at most {_MOST_DOTS}).{crosses} "
         f"{membership_caption(shown, measures)}{left_out(len(shown), len(conditions))}"
     )
     yield ReportFigure("headline", "Results by condition", caption, figure, labelled(pieces))

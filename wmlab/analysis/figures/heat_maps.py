@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wmlab.analysis.conditions import Condition, binned
+from wmlab.analysis.conditions import Condition
 from wmlab.analysis.figures.arrangement import MOST_PANELS, axis_title, labelled, left_out, membership_caption
 from wmlab.analysis.figures.canvas import ReportFigure, colour_scale, plain, wrapped_panels
+from wmlab.analysis.sampling import binned
 from wmlab.core.description import HeatMap, Measure
 
 _MOST_TICKS = 8  # on each axis
@@ -43,7 +44,7 @@ def draw(declared: HeatMap, conditions: Sequence[Condition]) -> Iterator[ReportF
         axes.set_title(plain(condition.name), fontsize=9)
         pieces.append((condition, means.reset_index(name="mean").assign(metric=measure.name)))
     figure.colorbar(image, ax=all_axes, label=axis_title(measure, measured))
-    caption = f"Means of the members' own means. {membership_caption(measured, [measure])}"
+    caption = f"Each cell is the mean over members of each member's own mean. {membership_caption(measured, [measure])}"
     caption += left_out(len(maps), len(measured))
     yield ReportFigure(declared.name, declared.title or declared.name, caption, figure, labelled(pieces))
 

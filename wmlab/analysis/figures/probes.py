@@ -69,7 +69,8 @@ def _draw_measure(name: str, measure: Measure, conditions: Sequence[Condition]) 
     if not all(condition.was_trained for condition in conditions):
         title = "Results by load"
         whom = "The same people" if all(condition.cohort for condition in conditions) else "The same members"
-    caption = f"{whom} at each level. {HOW_TO_READ_CURVES} {membership_caption(conditions, [measure])}{left_out_note}"
+    caption = f"{whom} were tested at each level. {HOW_TO_READ_CURVES} {membership_caption(conditions, [measure])}"
+    caption += left_out_note
     return ReportFigure(name, title, caption, figure, labelled(pieces))
 
 

@@ -17,7 +17,7 @@ _LITERAL_SLOWDOWN = 200  # how many times longer a trial takes in the readable f
 _TRACE_TREE_BYTES = 2e7  # the most that the cache of traces takes, roughly
 _ONLY_FOR_SENTENCES = ("bias", "temperature", "role_in_readout", "norm", "normalize_traces")
 _DESCRIPTION_ON_SYMBOLS = Description(
-    (Measure("open", "Share of times that the gate opens", "share", among="learned", table="gating"),),
+    (Measure("open", "Proportion of times that the gate opens", "share", among="learned", table="gating"),),
     (HeatMap("gating", "symbol", "stripe", "open", "The learned gating policy"),),
 )
 
@@ -26,7 +26,7 @@ _DESCRIPTION_ON_SYMBOLS = Description(
 class StripeGating(StripeParameters):
     """The model whose agents gate stripes: on sentences as in the thesis, or on a task of symbols such as AX-CPT."""
 
-    measures = (Measure("role_specificity", "Share of stripes that store one role", "share", among="learned"),)
+    measures = (Measure("role_specificity", "Proportion of stripes that store one role", "share", among="learned"),)
     figures = StudyFigure("policy"), StudyFigure("episode")
 
     def reader(self, task: SentenceTask, rng: np.random.Generator) -> SentenceAgent:

@@ -74,7 +74,7 @@ def describe_measures(condition: Condition) -> list[Statement]:
         return []
     texts = []
     for measure in by_label.values():
-        name = f"the {measure_in_sentence(measure)}"
+        name = f"the {measure_in_sentence(measure, names_degrees=True)}"
         meaning = measure.meaning.removesuffix(".") if len(by_label) == 1 else ""
         meaning = meaning[:1].lower() + meaning[1:]
         if meaning.startswith(name):

@@ -35,7 +35,7 @@ def draw_policy(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
             image = _draw_policy_map(axes, rows, names_roles=axes is panel_row[0])
             axes.set_title(f"{gate} gate,\non a {operation}", fontsize=9)
         panel_row[0].set_ylabel(plain(condition.name, 24), fontsize=9)
-    figure.colorbar(image, ax=grid, label="Share of members that open it", fraction=0.03)
+    figure.colorbar(image, ax=grid, label="Proportion of members that open it", fraction=0.03)
     caption = (
         "Stripes are interchangeable, so each member's are first put in the order that best matches the roles. "
         f"{membership_caption(shown, [_OPEN])}{left_out(len(shown), len(conditions))}"

@@ -79,7 +79,7 @@ def _draw_shares_learned(axes: Axes, combinations: pd.DataFrame, names: Names) -
     for gating, marker in (("sub", "_"), ("mult", "|")):
         label = plain(f"{names.value('gating', gating)} learned")
         axes.plot(combinations[f"{gating}_learned"], marker, color="black", markersize=8, label=label)
-    axes.set(ylim=(-0.15, 1.15), ylabel="Share that\nlearned")
+    axes.set(ylim=(-0.15, 1.15), ylabel="Proportion that\nlearned")
 
 
 def _draw_options(axes: Axes, combinations: pd.DataFrame, keys: list[str], options: list[tuple[str, Any]]) -> None:

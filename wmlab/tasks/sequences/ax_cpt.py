@@ -125,7 +125,7 @@ class AxCpt(DecisionTask):
 
         Going by the probe alone fails on BX, and going by the cue alone fails on AY.
         """
-        wording = "it is right on two thirds of each type of pair"
+        wording = "it is correct on at least two thirds of the trials of each type of cue-probe pair"
         return RightOnEveryKind(len(TYPES), _types_of_pair, least_accuracy=2 / 3, wording=wording), {}
 
     def tabulate(self, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -199,8 +199,8 @@ class ChangeDetection(ColourArray):
         """
         set_size = self.easy_set_size(trained)
         wording = (
-            f"at set size {set_size} it is right on 80% each of the unchanged colours, the new colours, and the "
-            "colours that were at another place"
+            f"it is at least 80% correct at set size {set_size} on each of three kinds of probe: unchanged colours, "
+            "new colours, and colours that had been shown at another place"
         )
         criterion = RightOnEveryKind(_KINDS_OF_CHANGE, _kinds_of_change, least_accuracy=0.8, wording=wording)
         return criterion, {"set_size": set_size}

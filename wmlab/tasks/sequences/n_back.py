@@ -84,8 +84,8 @@ class NBack(DecisionTask):
         """
         n = min(trained.get("n", [self.n]))
         wording = (
-            f"at n = {n} it is right on two thirds each of the matches, the lures (letters that were n ± 1 back) "
-            "and the other letters"
+            f"it is correct at n = {n} on at least two thirds of each of three kinds of letter: matches, lures "
+            "(letters that were shown n ± 1 steps back) and all others"
         )
         kind_of_each_answer = partial(_kinds_of_letter, n, self.letters)
         criterion = RightOnEveryKind(_KINDS_OF_LETTER, kind_of_each_answer, least_accuracy=2 / 3, wording=wording)

@@ -50,8 +50,8 @@ class OneTwoAx(DecisionTask):
     def learning_criterion(self, trained: Mapping[str, list[Any]]) -> tuple[Criterion, dict[str, Any]]:
         """Ask for two thirds right on every kind of pair. Ignoring the digit or either letter fails on one kind."""
         wording = (
-            "it is right on two thirds each of the target pairs, the other digit's targets, the pairs with only the "
-            "first letter right, those with only the second right, and the rest"
+            "it is correct on at least two thirds of each of five kinds of pair: targets, the targets of the other "
+            "digit, pairs with only the target's first letter, pairs with only its second letter, and all others"
         )
         return RightOnEveryKind(_KINDS_OF_PAIR, _kinds_of_pair, least_accuracy=2 / 3, wording=wording), {}
 

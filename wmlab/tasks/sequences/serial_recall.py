@@ -83,7 +83,7 @@ class SerialRecall(Settings):
         """
         length = min(trained.get("length", [self.length]))
         span = min(_ITEMS_TO_HOLD, _SHARE_TO_HOLD * length)
-        wording = f"in lists of {length} it is as accurate as if it held over {span:g} items and guessed the rest"
+        wording = f"it is more accurate on lists of {length} items than if it held {span:g} items and guessed the rest"
         return BelowShareOfChance(CLASSES, 1 - span / length, wording), {"length": length}
 
     def tabulate(self, trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
