@@ -94,7 +94,7 @@ def test_a_gap_is_too_small_to_matter_only_if_its_whole_interval_is(ratio, sprea
     assert words in results.answer()
     assert ("members in each" in results.answer()) == ("(needs" in results.latex("contrasts")) == asks_for_members
     is_negligible = spread is SPREAD and ratio < 1.2
-    assert results.contrasts()["negligible"][0] == ("within a factor of 1.25" in results.answer()) == is_negligible
+    assert results.contrasts()["negligible"][0] == ("less than a factor of 1.25" in results.answer()) == is_negligible
 
 
 @pytest.mark.parametrize(("chance", "is_negligible"), [(100, True), (2, False)])

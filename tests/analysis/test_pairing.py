@@ -171,3 +171,11 @@ def test_of_many_tests_only_the_clear_ones_open_the_answer():
     assert "The effect of drug on the absolute error was clear" in opening
     assert re.search("the tests of .*clinic × drug.* were unclear", opening)
     assert "did not clearly differ" in details and "did not clearly differ" not in opening
+
+
+@pytest.mark.parametrize(("shift", "higher", "lower"), [(70, "b", "a"), (-70, "a", "b")])
+def test_a_clear_difference_between_groups_names_the_higher_one(shift, higher, lower):
+    shifts = {"a": max(-shift, 0), "b": max(shift, 0)}
+    tables = [errors_of(PEOPLE, {"on": shifts[name]}, 0, set_sizes=(2, 4), clinic=name) for name in shifts]
+    answer = wmlab.people(pd.concat(tables), unit="degrees", between="clinic").answer()
+    assert f"was clearly higher for clinic={higher} than for clinic={lower} (by 70°, 95% interval" in answer

@@ -27,7 +27,7 @@ def test_models_and_parameters_that_can_be_told_apart_are_recovered():
 def test_models_that_are_the_same_cannot_be_told_apart():
     answer = recover(fit(read(trials_of(steady(0.6, 0.7, 0.8))), *QUICK, model=[Flat(), FlatInOdds()])).answer()
     assert "these trials cannot tell all of the models apart by AIC" in answer
-    assert "On data simulated from Flat, that model fits exactly as well as FlatInOdds" in answer
+    assert "When Flat generated the data, it fitted exactly as well as FlatInOdds" in answer
     assert "is 50% for Flat and 50% for FlatInOdds. The best model for a single person is therefore weak" in answer
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wmlab.analysis.designs import Design
-from wmlab.analysis.effect_sizes import contrast_clause, contrast_definition, evidence_text
+from wmlab.analysis.effect_sizes import contrast_clause, contrast_definition, evidence_text, group_lead_text
 from wmlab.analysis.effects import FactorEffect, MeasureEffects, cells_text
 from wmlab.analysis.outcomes import Wording
 from wmlab.analysis.summary import listed
@@ -133,6 +133,10 @@ def _describe_differences(subject: str, between_groups: list[FactorEffect]) -> I
         between_groups = sorted(clear, key=lambda effect: effect.p)[:1]
         subject = "Above all, it"
     for effect in between_groups:
+        if effect.is_clear and not effect.term:
+            yield f"{subject} was clearly {group_lead_text(effect)}."
+            subject = "It"
+            continue
         verb = "clearly differed" if effect.is_clear else "did not clearly differ"
         size = ""
         if effect.compared is not None:

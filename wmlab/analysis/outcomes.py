@@ -149,7 +149,8 @@ def describe_cautions(outcomes: ByOutcome, family: Sequence[Comparison]) -> Iter
     if any(_has_unequal_tests(comparison) for comparison in outcomes.clear):
         yield "Where two conditions were tested on different task settings, neither is called better."
     if margins := dict.fromkeys(comparison.margin.words for comparison in outcomes.negligible):
-        yield f"A gap is called too small to matter if its whole 95% interval lies within {' or '.join(margins)}."
+        sizes = ", or else less than ".join(margins)
+        yield f"A gap is called too small to matter if, over its whole 95% interval, it is less than {sizes}."
 
 
 def _describe_withheld(all_withheld: Sequence[Comparison], family: Sequence[Comparison]) -> str:

@@ -38,9 +38,9 @@ _HOW_TO_READ_CONTRASTS = (
     "members each condition would need for an 80% chance of a clear one, if the gap is as large as it looks."
 )
 _HOW_SMALL_GAPS_COUNT = (
-    f"A ratio is too small to matter if its whole interval lies within a factor of {RATIO_MARGIN} and within "
-    f"{CHANCE_MARGIN:.0%} of the score at chance. For a difference of proportions the margin is {SHARE_MARGIN}, and "
-    f"for one of counts it is {COUNT_MARGIN:.0%} of the larger mean."
+    f"A gap between losses is too small to matter if, over its whole interval, it is less than a factor of "
+    f"{RATIO_MARGIN} and less than {CHANCE_MARGIN:.0%} of the chance level. For proportions the margin is "
+    f"{SHARE_MARGIN}, and for counts it is {COUNT_MARGIN:.0%} of the larger mean."
 )
 _HOW_FAILURES_COUNT = (
     "The proportions of members that learned are compared by Fisher's exact test. Where any member failed, a clear "

@@ -190,6 +190,6 @@ def _notes(
     if missing_fits := sum(table["kappa"].isna().sum() for table in fits):
         notes.append(
             f"The mixture model needs at least {FEWEST_TRIALS} responses from a participant at a set size, "
-            f"so it was not fitted in {counted(missing_fits, 'case')}."
+            f"so it was not fitted to {counted(missing_fits, 'combination')} of participant and set size."
         )
     return tuple(notes)

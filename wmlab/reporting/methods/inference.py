@@ -54,7 +54,8 @@ def describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:
             f"within each family of tests about one factor ({size} tests)."
         )
     if margins := dict.fromkeys(comparison.margin.words for comparison in tested if comparison.is_negligible):
-        yield f"A difference counted as too small to matter if its whole interval lay within {series(margins, 'or')}."
+        sizes_of_gap = ", or else less than ".join(margins)
+        yield f"A gap counted as too small to matter if, over its whole interval, it was less than {sizes_of_gap}."
     if withheld := len(comparisons) - len(tested):
         yield f"Of {len(comparisons):,} comparisons, {withheld:,} could not be tested (contrasts.csv says why)."
 

@@ -124,7 +124,7 @@ def _verdict(ranking: Ranking) -> str:
         return f"One person is too few to say which model is best. The best fit is that of {ranking.leader}. {lead}."
     caveat = f" A lead of up to {criterion.tie:g} counts as a tie." if gap.low > 0 and not gap.is_clear else ""
     return (
-        f"{no_winner}. On average {ranking.leader} fits best, but it is not clearly better than "
+        f"{no_winner}. On average, {ranking.leader} fits best, but it is not clearly better than "
         f"{listed(ranking.contenders)}. {lead}.{caveat}"
     )
 
@@ -145,11 +145,11 @@ def _wins(ranking: Ranking) -> str:
     """Say for how many people each model is the best, and for how many the best models tie."""
     wins = ranking.wins[ranking.wins > 0].sort_values(ascending=False, kind="stable")
     if wins.empty:
-        return "For every person, the best models tie."
+        return "For every person, two or more models tie for best."
     counts = [f"{model} for {count_of_people(count)}" for model, count in wins.items()]
     text = f"Taking each person separately, the best model is {listed(counts, most=8)}."
     if ties := len(ranking.behind) - wins.sum():
-        text += f" For {count_of_people(ties)}, the best models tie."
+        text += f" For {count_of_people(ties)}, two or more models tie for best."
     return text
 
 

@@ -34,7 +34,7 @@ def about_models(recovery: Recovery) -> Iterator[str]:
         )
     else:
         failures = [
-            f"On data simulated from {source}, that model {_failures_to_win(rows, criterion)}."
+            f"When {source} generated the data, it {_failures_to_win(rows, criterion)}."
             for source, rows in confused.groupby(SOURCE, sort=False)
         ]
         yield " ".join([f"{study}, these trials cannot tell all of the models apart by {criterion.name}.", *failures])
@@ -82,10 +82,10 @@ def about_failures(recovery: Recovery) -> Iterator[str]:
 def _failures_to_win(rows: pd.DataFrame, criterion: FitCriterion) -> str:
     """Say which rivals the true model does not clearly beat, each with the true model's lead per person."""
     is_tie = (rows[["behind", "low", "high"]].abs().max(axis=1) <= criterion.tie).to_numpy()
-    clauses = [f"fits exactly as well as {listed(rows[is_tie]['fitted'])}"] if is_tie.any() else []
-    for verdict, words in (("better", "is clearly worse than"), ("unclear", "is not clearly better than")):
+    clauses = [f"fitted exactly as well as {listed(rows[is_tie]['fitted'])}"] if is_tie.any() else []
+    for verdict, words in (("better", "clearly lost to"), ("unclear", "did not clearly beat")):
         clauses += [
-            f"{words} {row.fitted}, with a lead per person of {number(row.behind)}{interval_text(row.low, row.high)}"
+            f"{words} {row.fitted}: its lead was {number(row.behind)} per person{interval_text(row.low, row.high)}"
             for row in rows[(rows["verdict"] == verdict) & ~is_tie].itertuples()
         ]
     return ". It ".join(clauses)
