@@ -113,7 +113,7 @@ def test_a_rate_that_diverges_is_not_better_than_one_that_learns_nothing(cli):
     assert status == 0
     assert "did better than" not in output
     assert "were not finite: 4 of 4 for learning rate 1000." in output
-    assert "chance" in next(line for line in output.splitlines() if " mse " in line)
+    assert "chance" in next(line for line in output.splitlines() if " mean squared error  " in line)
 
 
 def test_conditions_that_met_different_task_settings_have_no_winner():
