@@ -115,7 +115,7 @@ def test_people_stand_in_the_panel_of_each_model_setting():
     jobs = [job(SPREAD, model="people", **{"model.file": name}) for name in "ab"]
     jobs += [job(SPREAD, model="rnn", **{"model.noise": noise}) for noise in (0.1, 0.3)]
     panels, left_out = arrange(wmlab.Results(jobs).conditions)
-    assert list(panels) == ["model.noise=0.1", "model.noise=0.3"] and not left_out
+    assert list(panels) == ["network noise 0.1", "network noise 0.3"] and not left_out
     assert [[series.place for series in group] for group in panels.values()] == [[0, 1, 2]] * 2
 
 

@@ -83,7 +83,7 @@ def test_each_condition_finds_its_own_optimum_and_fresh_members_confirm_it(cli):
     assert {job.config["seed"] for job in wmlab.load("out/search").jobs}.isdisjoint({0})
     assert set(results.contrasts()["key"]) == {"model.best"}
     assert results.summary().groupby("model.best")["model.x"].first().equals(winners)
-    assert "outside it: model.x for model.best=30 (the high end of 0.0001 to 1)." in output
+    assert "the best model.x for model.best=30 is at the high end of 0.0001 to 1." in output
     assert len(pd.read_csv("out/search.csv")) == len(pd.read_csv("out/figures/search.csv")) == 60
 
 
