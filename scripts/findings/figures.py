@@ -19,7 +19,6 @@ OF_PAPERS = {  # each image's experiment in `wmlab reproduce`, and the figure's 
     "choices": ("montero_choices", "choices"),
     "rounds": ("thesis_fig5", "rounds"),
     "gating": ("thesis_gates", "gating"),
-    "sentences": ("cross_sentences", "headline"),
 }
 OF_RUNS = {  # each image's folder, and the figure's name in that folder's report
     "probes": ("readme", "probes"),
@@ -42,6 +41,13 @@ TITLES = {  # plain words for the panels of an image
         "protocol.train_on.distractors=[48]": "Trained on one length",
         "protocol.train_on.distractors=[8,16,24,32,40,48]": "Trained on mixed lengths",
     },
+    "gating": {
+        "model.gates_see_memory=false": "Blind gates",
+        "model.gates_see_memory=true": "Gates that see memory",
+        "model.gate_lr=0.001": "learning rate 0.001",
+        "model.gate_lr=0.1": "learning rate 0.1",
+    },
+    "new_rules": {"model.test_lr=0": "The LSTM is frozen", "model.test_lr=0.01": "The LSTM goes on learning"},
     "ignore_update": {"train.stop_below=0.1": "At people's error", "train.stop_below=0.02": "At a lower error"},
 }
 NAMES = [*OF_PAPERS, *OF_RUNS, *SAVED]

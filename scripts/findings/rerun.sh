@@ -33,9 +33,10 @@ wmlab inspect gating_similarity --members 30
 # other_networks.md
 experiments baselines synaptic_memory
 python "$examples/decode_the_delay.py" synaptic_memory
-longer=(-m experiment=synaptic_memory '~protocol.curriculum' train.stop_below=null train.epochs=200)
-wmlab "${longer[@]}" task.rotation=0 train.init_from=synaptic_memory/0 hydra.sweep.dir=longer_0
-wmlab "${longer[@]}" task.rotation=90 train.init_from=synaptic_memory/1 hydra.sweep.dir=longer_90
+wmlab -m experiment=synaptic_memory task.rotation=0 train.init_from=synaptic_memory/0 \
+    '~protocol.curriculum' train.stop_below=null train.epochs=200 hydra.sweep.dir=longer_0
+wmlab -m experiment=synaptic_memory task.rotation=90 train.init_from=synaptic_memory/1 \
+    '~protocol.curriculum' train.stop_below=null train.epochs=200 hydra.sweep.dir=longer_90
 
 # fits.md
 wmlab fetch oberauer_lin -o data

@@ -1,7 +1,10 @@
 """The tables of docs/findings/open_problems.md."""
 
-from cells import Table, interval, learned, mean_of, number
+from cells import Table, interval, learned, mean_of
 from runs import from_papers, headline, load, row_with, rows_with
+from verdicts import verdict_list
+
+import wmlab
 
 LEARNERS = {"ntl": "n-task learning", "ntl_belief": "With a belief", "ideal": "Ideal observer"}
 GATES = {False: "Blind gates", True: "Gates that see memory"}
@@ -63,6 +66,11 @@ def gates() -> Table:
     ]
 
 
+def conjecture() -> str:
+    """Return the verdict on the thesis's conjecture about gates that see memory."""
+    return verdict_list([from_papers("thesis_gates")])
+
+
 def streams() -> Table:
     """Return the test accuracy of stripes and of an LSTM on AX-CPT and 1-2-AX, with the tasks' default settings."""
     models = {f"Stripes, {name.lower()}": {"model": "ig", SEEING: sees} for sees, name in GATES.items()}
@@ -71,33 +79,35 @@ def streams() -> Table:
         ax_cpt, one_two_ax = (
             load("stripes_on_streams").where(settings, task=task) for task in ("ax_cpt", "one_two_ax")
         )
+        longest = row_with(ax_cpt.summary(), metric="accuracy", at="distractors=96")
         table.append(
             {
                 "Model": name,
-                "AX-CPT": interval(headline(ax_cpt, "accuracy"), decimals=3),
-                "AX-CPT with 96 distractors": interval(row_with(ax_cpt.summary(), at="distractors=96"), decimals=2),
-                "1-2-AX": interval(headline(one_two_ax, "accuracy"), decimals=3),
+                "AX-CPT": interval(headline(ax_cpt, "test_accuracy"), decimals=3),
+                "AX-CPT with 96 distractors": interval(longest, decimals=2),
+                "1-2-AX": interval(headline(one_two_ax, "test_accuracy"), decimals=3),
             }
         )
     return table
 
 
 def grids() -> Table:
-    """Return the reward per episode late in learning, in three grids."""
-    runs = {name: load("grid_worlds").where({"task.env": f"{name}-v1"}) for name in ("CliffWalking", "FrozenLake")}
-    runs |= {f"Moving goal, `model.atrs={atrs}`": load("moving_goal").where({"model.atrs": atrs}) for atrs in (1, 2, 3)}
-    table = []
-    for name, results in runs.items():
-        members = results.table("members")
-        table.append(
-            {
-                "Grid": name,
-                "Learned": learned(members),
-                "Mean return": interval(headline(results, "late_reward"), decimals=2),
-                "Median return": number(members["late_reward"].median(), 2),
-            }
-        )
-    return table
+    """Return the reward per episode in the last tenth of the episodes, in two of Gymnasium's grids."""
+    names = ("CliffWalking", "FrozenLake")
+    return [{"Grid": name} | _late_reward(load("grid_worlds").where({"task.env": f"{name}-v1"})) for name in names]
 
 
-TABLES = [unreliable, changing, growth, gate_rates, gates, streams, grids]
+def moving_goal() -> Table:
+    """Return the reward per episode in the last tenth of the episodes, in the grid whose goal moves."""
+    return [{"ATRs": str(atrs)} | _late_reward(load("moving_goal").where({"model.atrs": atrs})) for atrs in (1, 2, 3)]
+
+
+def _late_reward(results: wmlab.Results) -> dict[str, str]:
+    """Return how many agents learned, and the reward that they earned in a late episode."""
+    return {
+        "Learned": learned(results.table("members")),
+        "Reward per episode": interval(headline(results, "late_reward"), decimals=2),
+    }
+
+
+TABLES = [unreliable, changing, growth, gate_rates, gates, conjecture, streams, grids, moving_goal]

@@ -68,7 +68,7 @@ def _decoding(results: wmlab.Results, angle: int) -> dict[str, str]:
         "Rotation": f"{angle}°",
         "Learned": learned(members),
         "Epochs": number(members["epochs"].mean(), 0),
-        "Correct responses": mean_of(members["accuracy"], "share", 3),
+        "Correct responses": mean_of(members["test_accuracy"], "share", 3),
     }
     for heading, state in STATES.items():
         scores = wmlab.decode(results, "sample", state=state, steps=[LAST_STEP_OF_DELAY]).query("status == 'ok'")

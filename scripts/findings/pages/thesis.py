@@ -4,7 +4,9 @@ from cells import Table, interval, learned, mean_of, number
 from runs import CELLS, from_papers, headline, load, row_with, rows_with
 from verdicts import verdict_list
 
-EXPERIMENTS = ("thesis_fig3", "thesis_fig5", "thesis_fig6", "thesis_fig7", "thesis_fig8", "thesis_gates")
+import wmlab
+
+CARD_EXPERIMENTS = ("thesis_fig5", "thesis_fig6", "thesis_fig7", "thesis_fig8")
 SPANS = ("Round 1", "Round 10", "Rounds 91 to 100", "All 100 rounds")
 AUTHORS = {  # the mean errors over each span in the 1,000 runs that Jovanovich and Phillips released, by ATRs
     1: (41.2, 63.7, 77.1, 7414),
@@ -29,9 +31,14 @@ SENTENCE_MODELS = {
 }
 
 
-def claims() -> str:
-    """Return the verdicts on the thesis's claims."""
-    return verdict_list([from_papers(experiment) for experiment in EXPERIMENTS])
+def stripe_claims() -> str:
+    """Return the verdicts on the thesis's claims about stripes."""
+    return verdict_list([from_papers("thesis_fig3")])
+
+
+def card_claims() -> str:
+    """Return the verdicts on the thesis's claims about n-task learning."""
+    return verdict_list([from_papers(experiment) for experiment in CARD_EXPERIMENTS])
 
 
 def atr_values() -> Table:
@@ -110,9 +117,18 @@ def cards() -> Table:
     """Return the errors per round of n-task learning, and of networks that learn as they play."""
     players = {"n-task learning": from_papers("cross_cards").where(model="ntl")}
     for gating, name in CELLS.items():
-        players[f"{name}, learning rate 0.01"] = from_papers("cross_cards").where(model="rnn", gating=gating)
-    for rate in (0.003, 0.03, 0.1):
-        players[f"LSTM, learning rate {rate}"] = load("online_rates").where({"train.lr": rate})
+        players[name] = from_papers("cross_cards").where(model="rnn", gating=gating)
+    return _errors_per_round(players)
+
+
+def card_rates() -> Table:
+    """Return the errors per round of the LSTM that learns as it plays, at other learning rates."""
+    rates = (0.003, 0.03, 0.1)
+    return _errors_per_round({f"LSTM at {rate}": load("online_rates").where({"train.lr": rate}) for rate in rates})
+
+
+def _errors_per_round(players: dict[str, wmlab.Results]) -> Table:
+    """Return each player's mean errors per round, early and late in card sorting."""
     table = []
     for name, results in players.items():
         early = results.table("rounds").query("round <= 10").groupby("member")["errors"].mean()
@@ -127,4 +143,4 @@ def cards() -> Table:
     return table
 
 
-TABLES = [claims, atr_values, rounds, ntl_readings, stripe_readings, sentences, cards]
+TABLES = [stripe_claims, card_claims, atr_values, rounds, ntl_readings, stripe_readings, sentences, cards, card_rates]

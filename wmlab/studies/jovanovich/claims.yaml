@@ -143,7 +143,7 @@
   expect: above
   margin: 0.8
   published: one example, with 5 rules
-# A conjecture, which the thesis did not test. Each kind of gate has its best rate in `experiment=gate_rates`.
+# A conjecture, which the thesis did not test. The two rates were fixed beforehand, by `experiment=gate_rates`.
 - claim: blind_gates_are_less_efficient
   source: Thesis chapter II
   statement: On a hierarchical task, gates that do not see memory make more errors while they learn.
