@@ -132,7 +132,7 @@ def test_people_are_drawn_and_contrasted_with_models_at_each_set_size(cli, witho
     assert [condition.literal_name for condition in both.conditions] == ["model=people", "model=rnn"]
     row = both.contrasts().query("metric == 'absolute_error'")
     assert row[["a", "probe", "level", "finding"]].to_numpy().tolist() == [["people", "set_size", 2, "a lower"]]
-    assert {"model=people", "model=rnn"} <= {text.get_text() for text in both.figures()["errors"].legends[0].texts}
+    assert {"people", "GRU"} <= {text.get_text() for text in both.figures()["errors"].legends[0].texts}
     trials = both.where(model="rnn").table("trials")
     assert list(trials)[:5] == ["model", "member", "trial", "step", "set_size"] and "target_0" not in trials
     pd.testing.assert_frame_equal(wmlab.behaviour.mixture(trials), both.where(model="rnn").table("mixture"))

@@ -60,7 +60,7 @@ def test_a_task_without_an_objective_is_scored_by_its_loss_up_to_the_report(cli,
         f"-m task=uncertain_recall model={model} task.delay=2 seeds=3 model.hidden=16 train.epochs=6,1 train.lr=0.01",
         "protocol.levels.delay=[2,4] tracking=none hydra.sweep.dir=out",
     )
-    assert status == 0 and "Test loss" in printed
+    assert status == 0 and "test loss" in printed
     members = wmlab.load("out").table("members").query("`train.epochs` == 6")
     noise_sizes = np.linspace(0.1, 1, 1000)
     ideal_loss = np.mean(0.5 + 0.5 * np.log(noise_sizes**2 / (1 + noise_sizes**2)))
