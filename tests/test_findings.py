@@ -11,7 +11,8 @@ RERUN = (ROOT / "scripts/findings/rerun.sh").read_text(encoding="utf-8")
 def rerun_commands():
     """Return the script's commands, with each call of its function `experiments` written out."""
     names = " ".join(re.findall(r"^experiments (.*)", RERUN, re.MULTILINE)).split()
-    return {*RERUN.splitlines(), *(f"wmlab -m experiment={name} hydra.sweep.dir={name}" for name in names)}
+    lines = RERUN.replace('"$examples"', "examples").splitlines()
+    return {*lines, *(f"wmlab -m experiment={name} hydra.sweep.dir={name}" for name in names)}
 
 
 def test_the_script_reruns_every_command_that_a_page_shows():

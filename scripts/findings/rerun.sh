@@ -22,7 +22,6 @@ wmlab reproduce hydra.sweep.dir=papers
 experiments curriculum
 wmlab tune gating=sub,mult task=orient_recall 'train.lr=tag(log,interval(1e-4,1e-1))' seed=9001 hydra.sweep.dir=tuned
 wmlab reproduce montero_fig4 hydra.sweep.dir=mnist
-wmlab -m gating=sub,mult task=seq_mnist task.pixels_per_step=28 train.epochs=2 seed=9001 hydra.sweep.dir=mnist_by_rows
 
 # mechanisms.md
 wmlab -m gating=sub,mult task=orient_add seed=9001 hydra.sweep.dir=main
@@ -33,10 +32,6 @@ wmlab inspect gating_similarity --members 30
 # other_networks.md
 experiments baselines synaptic_memory
 python "$examples/decode_the_delay.py" synaptic_memory
-wmlab -m experiment=synaptic_memory task.rotation=0 train.init_from=synaptic_memory/0 \
-    '~protocol.curriculum' train.stop_below=null train.epochs=200 hydra.sweep.dir=longer_0
-wmlab -m experiment=synaptic_memory task.rotation=90 train.init_from=synaptic_memory/1 \
-    '~protocol.curriculum' train.stop_below=null train.epochs=200 hydra.sweep.dir=longer_90
 
 # fits.md
 wmlab fetch oberauer_lin -o data

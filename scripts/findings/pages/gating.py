@@ -136,7 +136,7 @@ def curriculum() -> Table:
         table.append(
             {
                 "Cell": name,
-                "Learned directly": learned(members[is_direct]),
+                "Learned without the curriculum": learned(members[is_direct]),
                 "Learned with the curriculum": learned(members[~is_direct]),
                 "Median epochs with the curriculum": f"{members[~is_direct]['epochs'].median():g}",
             }
@@ -145,16 +145,9 @@ def curriculum() -> Table:
 
 
 def digits() -> Table:
-    """Return the test accuracy on MNIST, read by pixels and by rows."""
-    readings = {"A pixel at a time, one pass": "mnist", "A row at a time, two passes": "mnist_by_rows"}
-    return [
-        {"Reading": reading}
-        | {
-            name: interval(headline(load(folder).where(gating=gating), "test_accuracy"), decimals=3)
-            for gating, name in CELLS.items()
-        }
-        for reading, folder in readings.items()
-    ]
+    """Return the test accuracy on MNIST after one pass over the data."""
+    rows = {name: headline(load("mnist").where(gating=gating), "test_accuracy") for gating, name in CELLS.items()}
+    return [{"Cell": name, "Test accuracy": interval(row, decimals=3)} for name, row in rows.items()]
 
 
 def digit_claims() -> str:

@@ -52,13 +52,8 @@ def loads() -> Table:
 
 
 def synapses() -> Table:
-    """Return how well the sample can be decoded at the end of the delay, when the networks have just learned."""
+    """Return how well the sample can be decoded at the end of the delay."""
     return [_decoding(load("synaptic_memory").where({"task.rotation": angle}), angle) for angle in (0, 90)]
-
-
-def synapses_later() -> Table:
-    """Return how well the sample can be decoded at the end of the delay, after 200 further epochs."""
-    return [_decoding(load(f"longer_{angle}"), angle) for angle in (0, 90)]
 
 
 def _decoding(results: wmlab.Results, angle: int) -> dict[str, str]:
@@ -76,4 +71,4 @@ def _decoding(results: wmlab.Results, angle: int) -> dict[str, str]:
     return cells
 
 
-TABLES = [training, loads, synapses, synapses_later]
+TABLES = [training, loads, synapses]

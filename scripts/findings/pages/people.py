@@ -82,7 +82,7 @@ def retro_cues() -> Table:
     table = [
         {"": "People"}
         | {f"{cue.capitalize()} cue": number(rows_with(curves, name=cue)["mean"].mean(), 1) for cue in CUES}
-        | {"Invalid less valid": interval(row_with(people, name="retro_cue"), "mean", 1)}
+        | {"Invalid minus valid": interval(row_with(people, name="retro_cue"), "mean", 1)}
     ]
     for folder, training in CUE_TRAININGS.items():
         for gating, name in CELLS.items():
@@ -92,7 +92,7 @@ def retro_cues() -> Table:
             table.append(
                 {"": f"{name}, {training}"}
                 | {f"{cue.capitalize()} cue": number(errors[cue].mean(), decimals) for cue in CUES}
-                | {"Invalid less valid": mean_of(errors["invalid"] - errors["valid"], "linear", decimals)}
+                | {"Invalid minus valid": mean_of(errors["invalid"] - errors["valid"], "linear", decimals)}
             )
     return table
 
@@ -128,7 +128,7 @@ def ignoring_checks() -> Table:
                 "Learned": learned(results.table("members")),
                 "Ratio of overall errors": contrast_of(sub["absolute_error"], mult["absolute_error"], "log", 2),
                 "Ratio of epochs": contrast_of(sub["epochs"], mult["epochs"], "log", 1),
-                "Ratio of interactions, on a log scale": contrast_of(*ratios, "log", 2),
+                "Ratio of (ignoring factor ÷ updating factor)": contrast_of(*ratios, "log", 2),
             }
         )
     return table
@@ -148,7 +148,7 @@ def _costs(limit: float, gating: str) -> dict[str, pd.Series]:
         "Overall error": errors.mean(axis=1),
         "Cost of ignoring": costs["ignore"],
         "Cost of updating": costs["update"],
-        "Ignoring less updating": costs["ignore"] - costs["update"],
+        "Ignoring minus updating": costs["ignore"] - costs["update"],
     }
 
 

@@ -5,7 +5,6 @@ from runs import headline, load, row_with, rows_with
 
 import wmlab
 from wmlab.people.card.benchmarks import published_people
-from wmlab.people.card.definition import TASKS
 from wmlab.people.card.values import member_values
 
 EARLY_TRIALS = 2000
@@ -47,7 +46,7 @@ def avoidance() -> Table:
     people = rows_with(published_people(), task="rlwm", kind="curve", name="avoidance")
     models = {"Working memory plus habit": "wm_habit", "LSTM": "actor_critic"}
     values = {
-        name: member_values(TASKS["rlwm"], load("reward_errors").where(model=model).table("trials"))
+        name: member_values("rlwm", load("reward_errors").where(model=model).table("trials"))
         for name, model in models.items()
     }
     return [

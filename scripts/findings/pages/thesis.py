@@ -73,9 +73,10 @@ def ntl_readings() -> Table:
     }
     table = []
     for name, changes in readings.items():
-        members = load("ntl_readings").where(NTL_PROGRAM | changes).table("members")
-        late_errors = members["late_errors"].dropna()
-        errors = mean_of(late_errors, "count", 1) if len(late_errors) else "–"
+        results = load("ntl_readings").where(NTL_PROGRAM | changes)
+        members = results.table("members")
+        has_rounds = "rounds" in results.table_names and not results.table("rounds").empty
+        errors = mean_of(members["late_errors"], "count", 1) if has_rounds else "No round was finished"
         table.append({"Version": name, "Learned": learned(members), "Errors in a late round": errors})
     return table
 
