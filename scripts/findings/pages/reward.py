@@ -61,7 +61,7 @@ def avoidance() -> Table:
 
 def key_accuracy() -> Table:
     """Return the proportion of right keys of the LSTMs whose errors are examined, and of people."""
-    networks = headline(load("reward_errors").where(model="actor_critic"), "accuracy")
+    networks = headline(load("reward_errors").where(model="actor_critic"), "correct")
     people = 1 - rows_with(published_people(), task="rlwm", kind="error")["mean"].mean()
     return [{"LSTM": interval(networks, decimals=3), "People": number(people, 3)}]
 
