@@ -2,6 +2,9 @@
 
 import io
 import re
+import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -48,7 +51,28 @@ class _Work(submitit.helpers.Checkpointable):
     """The callable that a Slurm job runs. As it is checkpointable, submitit requeues it at its time limit."""
 
     def __call__(self, path: str, number: int) -> None:
+        exit_when_requeued()
         execute_in(path, number)
+
+
+def exit_when_requeued() -> None:
+    """Keep a requeue that worked from being taken for a failure of the job.
+
+    At the time limit, submitit's signal handler runs `scontrol requeue`. Slurm then sends SIGTERM to all the job's
+    processes, and that can reach scontrol before it has returned.
+    """
+    time_limit_signal = signal.Signals[f"SIG{submitit.JobEnvironment.USR_SIG}"]
+    requeue: Any = signal.getsignal(time_limit_signal)
+
+    def requeue_and_exit(*arguments: Any) -> None:
+        try:
+            requeue(*arguments)
+        except subprocess.CalledProcessError as error:
+            if error.returncode != -signal.SIGTERM:
+                raise
+            sys.exit(1)
+
+    signal.signal(time_limit_signal, requeue_and_exit)
 
 
 def run_on_slurm(
