@@ -22,8 +22,8 @@ smartquotes = False  # It would turn the two hyphens of an option into a dash.
 html_theme = "furo"
 html_title = "wmlab"
 html_copy_source = False
-html_static_path = ["_site/tables.css"]
-html_css_files = ["tables.css"]
+html_static_path = ["_site/style.css"]
+html_css_files = ["style.css"]
 html_extra_path = ["_site/index.html"]
 
 HIDDEN_TOCTREE = """
