@@ -66,7 +66,7 @@ def _is_any_clear(tests: _Tests) -> bool:
 
 
 def _name_unclear(by_question: list[_Tests]) -> Iterator[str]:
-    """Name in one sentence, without numbers, the terms whose tests are all unclear."""
+    """Name together, without numbers, the terms whose tests are all unclear."""
     unclear = [tests[0] for tests in by_question if not _is_any_clear(tests)]
     if not unclear:
         return
