@@ -51,6 +51,12 @@ def test_that_many_members_find_the_effect_four_times_in_five(gap):
     assert 0.78 < (stats.ttest_ind(a + gap, b, equal_var=False).pvalue < 0.01).mean() < 0.85
 
 
+@pytest.mark.parametrize(("failed", "comes_first"), [(8, True), (1, False)])
+def test_a_failure_to_learn_comes_before_the_comparison_only_if_most_members_failed(failed, comes_first):
+    answer = Results([job(9 * SPREAD, failed=failed, gating="sub"), job(SPREAD, gating="mult")]).answer()
+    assert (answer.index("learned the task") < answer.index("mean squared error")) == comes_first
+
+
 def test_a_condition_that_learned_nothing_is_named_and_looks_different():
     jobs = job(9 * SPREAD, failed=8, gating="sub"), job(SPREAD, gating="mult")
     answer = Results(list(jobs)).answer()

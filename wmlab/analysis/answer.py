@@ -38,7 +38,8 @@ def answer(
     """Return the parts of the answer.
 
     The first has up to two paragraphs, on a line each: what was done and found, and then who failed and how long
-    training took. Each further part is a line with one detail.
+    training took. If most members of a condition failed, that comes before the findings. Each further part is a line
+    with one detail.
     """
     if not conditions:
         return []
@@ -51,14 +52,14 @@ def answer(
         of_conditions = of_conditions._replace(
             findings=[], details=[_joined(of_conditions.findings), *of_conditions.details]
         )
-    findings = [*describe_design(conditions), *of_factors.findings, *of_tasks.findings, *of_conditions.findings]
-    limits = [
-        *of_conditions.failures,
-        *describe_training_time(conditions),
-        *_describe_divergence(conditions),
-        *_describe_learning(conditions),
-        *describe_unsettled_training(conditions),
-    ]
+    findings = list(describe_design(conditions))
+    limits = [*of_conditions.failures, *describe_training_time(conditions), *_describe_divergence(conditions)]
+    if any(condition.was_trained and condition.share_learned.mean < 0.5 for condition in conditions):
+        findings += _describe_learning(conditions)  # A reader must know this before any comparison.
+    else:
+        limits += _describe_learning(conditions)
+    findings += [*of_factors.findings, *of_tasks.findings, *of_conditions.findings]
+    limits += describe_unsettled_training(conditions)
     lines = [
         f"{_joined(findings)}\n{_joined(limits)}".strip(),
         *of_factors.details,
