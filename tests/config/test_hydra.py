@@ -13,6 +13,7 @@ from helpers import ROOT, TINY_CARDS, TINY_RNN, assert_same_tables, write_lab
 import wmlab
 from wmlab.config.planner import Planner
 
+pytestmark = pytest.mark.slow
 CARDS = "# @package _global_\ndefaults:\n  - override /task: wcst\n"
 GRID = "hydra:\n  sweeper:\n    params:\n"
 
@@ -210,7 +211,6 @@ def test_flags_that_print_run_nothing_and_fetch_nothing(cli):
     assert not list(Path().iterdir())
 
 
-@pytest.mark.slow
 def test_tab_completion_in_bash():
     script = """eval "$(wmlab -sc install=bash)"
     for COMP_LINE in "wmlab gating=sub,mul" "wmlab task=wcst model.at"; do

@@ -19,6 +19,7 @@ from wmlab.models.networks.cells import GatedCell, RateCell
 from wmlab.models.networks.network import Network
 from wmlab.tasks.sequences.orientations import Orientations
 
+pytestmark = pytest.mark.slow
 FORGET, GAIN = 0.95, 0.01
 SHOWN = Orientations().demonstration(np.random.default_rng(0), 400)
 CUE = next(step for step, event in SHOWN.events.items() if event == "cue")
@@ -148,7 +149,6 @@ def test_every_trial_counts_wherever_its_answer_falls():
     assert found["members"]["decodable_at_last_step"] > 0.99
 
 
-@pytest.mark.slow
 def test_inspect_draws_what_the_network_does(cli):
     cli(TINY_RNN, "protocol.train_on.distractors=[2,7] shards=2 tracking=none hydra.sweep.dir=out")
     assert cli("inspect out --members 2")[0] == 0

@@ -19,6 +19,7 @@ from wmlab.models.networks.fused.engine import FusedEngine
 from wmlab.models.networks.fused.operations import OPERATIONS
 from wmlab.models.networks.model import RecurrentModel
 
+pytestmark = pytest.mark.slow
 RIGHT = dict(OPERATIONS)
 TINY_SORTER = "task=wcst model=rnn model.hidden=8 seeds=2 protocol.rounds=1 protocol.max_trials=30"
 
@@ -65,7 +66,6 @@ class Loud:
         return Trials(self.gain * values, values[:, 0, 0])
 
 
-@pytest.mark.slow
 def test_a_fault_that_only_the_tasks_trials_show_holds_for_probes_and_kept_epochs(miscompile, caplog):
     miscompile("tanh", lambda x: abs(x).where(">", 100, 0, RIGHT["tanh"](x)))
     keys = "seeds=2 model.hidden=8 train.epochs=2 train.epoch_size=40 protocol.test_size=20 protocol.test_along=true"

@@ -26,7 +26,7 @@ from wmlab.models.networks.modules.model import ModuleModel
 from wmlab.running.execution import compute
 from wmlab.tasks.sequences.orientations import Orientations
 
-pytestmark = pytest.mark.usefixtures("without_reports")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_reports")]
 SOURCE = """
 import collections, itertools, random, types
 import numpy as np, pytorch_lightning, torch, wmlab

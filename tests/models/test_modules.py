@@ -23,6 +23,7 @@ from wmlab.protocols.trial_sources import training_trials
 from wmlab.running.execution import compute
 from wmlab.tasks.sequences.orientations import Orientations
 
+pytestmark = pytest.mark.slow
 SOURCE = """
 from torch import nn
 
@@ -80,7 +81,6 @@ def test_training_is_a_plain_torch_loop(optimizer):
     )
 
 
-@pytest.mark.slow
 def test_a_member_with_dropout_is_the_same_alone_and_in_another_process(monkeypatch):
     keys, kind = "train.stop_below=0.05 train.epochs=8 train.plateau_patience=0", from_a_notebook()
     together = run(f"{keys} threads=1", model=kind)

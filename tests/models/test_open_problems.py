@@ -9,6 +9,7 @@ import wmlab
 from wmlab.models.ideal import IdealObserver
 from wmlab.tasks.environments.card_sorting import CardSorting
 
+pytestmark = pytest.mark.slow
 CARD = [0] * 5
 BY_TRIALS = "task=wcst protocol.rounds=null protocol.max_trials"
 

@@ -8,6 +8,7 @@ from wmlab.core.checkpoint import Checkpoint
 from wmlab.protocols import rounds
 from wmlab.protocols.member_runs import MemberRun
 
+pytestmark = pytest.mark.slow
 CARDS = f"{TINY_CARDS} protocol.rounds=null protocol.max_trials=130 protocol.record_trials=true task.streak=2"
 SWEEPS = [
     *(f"{CARDS} {model}" for model in ("model=ntl_dynamic", "backend=literal", "model=ntl_belief")),

@@ -17,6 +17,8 @@ from wmlab.workflows.tune import plan_tuning
 from wmlab.workflows.tune.planning import plan_conditions
 from wmlab.workflows.tune.records import Trial
 
+pytestmark = pytest.mark.slow
+
 # Its cost is least, 1, at x = best, and each member adds noise of its own.
 BOWL = """
 import math, wmlab
@@ -87,7 +89,6 @@ def test_each_condition_finds_its_own_optimum_and_fresh_members_confirm_it(cli):
     assert len(pd.read_csv("out/search.csv")) == len(pd.read_csv("out/figures/search.csv")) == 60
 
 
-@pytest.mark.slow
 def test_a_search_repeats_by_seed_and_goes_on_after_an_interruption(without_reports, monkeypatch):
     whole = tune(RANGE, "tune.trials=7", "tune.batch=2")
     assert (
@@ -119,7 +120,6 @@ def test_a_search_repeats_by_seed_and_goes_on_after_an_interruption(without_repo
     assert len(wmlab.extend("out", "seeds=5").table("members")) == 5
 
 
-@pytest.mark.slow
 def test_beside_other_folders_being_tuned_is_a_factor_and_unequal_searches_are_named(without_reports):
     tune("model.best=0.003,0.05", RANGE, "tune.trials=3", "hydra.sweep.dir=tuned")
     tune("model.best=0.5", "model.x=interval(0.4,0.6)", "tune.trials=2", "hydra.sweep.dir=narrow")
@@ -218,7 +218,6 @@ def test_values_are_rounded_within_their_range():
     assert [Interval(0, 1).edge(x) for x in (0.05, 0.7, 0.95)] == ["low", "", "high"]
 
 
-@pytest.mark.slow
 def test_joblib_makes_the_same_search():
     assert_tunes_alike("launcher=joblib")
 
