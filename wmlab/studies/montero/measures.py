@@ -86,7 +86,8 @@ MEASURES = {
         probe_growth,
         words="mean growth factor of the MSE from {levels[0]} to {levels[1]} {probe}",
         term="Growth factor of the MSE",
-        meaning="A network's test MSE at the higher of two levels, over its MSE at the lower. 1 is no growth.",
+        meaning="A network's test MSE at the higher of two levels, divided by its MSE at the lower level. "
+        "A factor of 1 means that the error does not grow.",
         arguments=("probe", "levels"),
         scores=_probed_errors,
     ),
