@@ -36,6 +36,12 @@ HEAD, WORKER = "10.77.0.1", "10.77.0.2"
 SERVICES = yaml.safe_load((ROOT / "docker/compose.yaml").read_text())["services"]
 
 
+@pytest.fixture(autouse=True)
+def ray_at_usual_priority(monkeypatch):
+    """Ray lowers the priority of its workers, so that they would starve beside the tests of the other lanes."""
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+
+
 def command_of(service, replacements):
     """Return the service's own command, with local addresses in place of the containers'."""
     words = [*SERVICES[service]["entrypoint"], *SERVICES[service]["command"]]
