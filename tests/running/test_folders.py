@@ -222,3 +222,19 @@ def test_resume_refuses_another_version(cli, changed):
     folder.manifest["plan"]["jobs"][0]["code"][changed] = "older"
     Path("out/sweep.json").write_text(json.dumps(folder.manifest))
     assert f"code has changed since this sweep began ({changed})" in cli("resume out")[1]
+
+
+@pytest.mark.parametrize("command", ["tune task=wcst model.lr=interval(0.1,0.5)", "reproduce thesis_fig7"])
+def test_commands_of_several_stages_take_the_output_option(command, cli):
+    Path("out").mkdir()
+    Path("out/answer.txt").touch()
+    status, output = cli(f"{command} -o out")
+    assert (status, "out/answer.txt is in the way" in output) == (2, True), output
+
+
+def test_the_option_names_the_output_folder_unless_a_setting_does_too(cli):
+    assert cli(f"{TINY_CARDS} tracking=none -o out")[0] == 0
+    assert len(wmlab.load("out").jobs) == 1
+    status, output = cli(f"{TINY_CARDS} -o first hydra.sweep.dir=second")
+    assert (status, "named twice" in output) == (2, True)
+    assert not Path("first").exists()

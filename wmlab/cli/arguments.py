@@ -4,7 +4,7 @@ import argparse
 import textwrap
 from importlib import metadata
 
-from wmlab.cli.declarations import CONFIG_DIR, Argument, Command
+from wmlab.cli.declarations import CONFIG_DIR, OUTPUT, Argument, Command
 from wmlab.cli.fetch_arguments import FETCH
 from wmlab.cli.fit_arguments import FIT, KEYS_OF_COMMAND, RECOVER
 from wmlab.cli.people_arguments import PEOPLE
@@ -61,10 +61,11 @@ SWEEP = Command(
         _flag("-sc", "--shell-completion", meaning='Set up tab completion, with `eval "$(wmlab -sc install=bash)"`.'),
         Argument("--version", action="version", version=metadata.version("wmlab"), help="Print wmlab's version."),
         _overrides("The settings, such as task=n_back or train.lr=0.01. Commas between values make a sweep."),
+        OUTPUT,
         CONFIG_DIR,
         _PLAN,
     ],
-    details="The results go to a new folder under multirun/, or to the folder that hydra.sweep.dir=PATH names.",
+    details="Hydra's setting hydra.sweep.dir=DIR does the same as -o DIR.",
     example="""\
 wmlab -m task=orient_add gating=sub,mult          # compare two gatings
 wmlab -m task=n_back task.n=1,2,3                 # train at each value of a key
@@ -138,6 +139,7 @@ COMMANDS = {
                 "The settings of a sweep, with interval(LOW,HIGH) as the value of each key to tune. The keys "
                 "tune.trials, tune.seeds, tune.batch, tune.metric and tune.better control the search."
             ),
+            OUTPUT,
             CONFIG_DIR,
             _PLAN,
             _flag("-m", "--multirun", meaning=argparse.SUPPRESS),
@@ -199,6 +201,7 @@ COMMANDS = {
                 "Settings to change in every experiment, such as seeds=5. To run only some experiments, first give "
                 "the name of one (montero_fig2) or of a family (montero), as in the example."
             ),
+            OUTPUT,
             CONFIG_DIR,
             _flag("--quick", meaning="Run smaller experiments, which take about five minutes on two cores."),
             _PLAN,
@@ -216,6 +219,7 @@ COMMANDS = {
                 metavar="DIR",
                 help="Score against your own participants, from a folder that `wmlab people` wrote.",
             ),
+            OUTPUT,
             CONFIG_DIR,
             _flag(
                 "--quick",

@@ -16,7 +16,7 @@ from wmlab.reporting.page import require_no_foreign_files
 from wmlab.reporting.report import file_names, make_report
 from wmlab.reporting.results import Results, read_sweeps
 from wmlab.running.driver import drive
-from wmlab.store.folder import MANIFEST, SweepFolder
+from wmlab.store.folder import MANIFEST, SweepFolder, chosen_folder
 from wmlab.store.listing import note_location, past_sweeps
 from wmlab.store.plans import Plan
 from wmlab.tracking.follower import Follower
@@ -65,7 +65,7 @@ def reproduce_command(options: Namespace) -> int:
     terminal.show_experiments(plan)
     if options.plan:
         return 0
-    return _run(SweepFolder.create(plan, output))
+    return _run(SweepFolder.create(plan, chosen_folder(options.output, output)))
 
 
 def fit_command(options: Namespace) -> int:
@@ -185,7 +185,7 @@ def _show_or_run(plan: Plan, output: Path | None, options: Namespace) -> int:
     if options.plan:
         terminal.show_plan(plan)
         return 0
-    return _run(SweepFolder.create(plan, output))
+    return _run(SweepFolder.create(plan, chosen_folder(options.output, output)))
 
 
 def _show_or_run_fit(planned: "PlannedFit", options: Namespace) -> int:

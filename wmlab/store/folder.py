@@ -194,6 +194,13 @@ class SweepFolder:
             return False
 
 
+def chosen_folder(by_option: str | Path | None, by_settings: Path | None) -> Path | None:
+    """Return the output folder that an option such as `-o` names, or else the one that `hydra.sweep.dir` names."""
+    if by_option and by_settings:
+        raise UserError("The output folder is named twice. Leave out hydra.sweep.dir.")
+    return Path(by_option).expanduser().absolute() if by_option else by_settings
+
+
 def require_no_results(path: Path, further_files: Sequence[str] = ()) -> None:
     """Refuse a folder that holds a sweep, or anything that a new sweep could overwrite or take for its own."""
     if _holds_a_sweep(path):

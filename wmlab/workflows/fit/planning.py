@@ -22,7 +22,7 @@ from wmlab.fitting.replayed import as_fittable
 from wmlab.fitting.space import ParameterSpace
 from wmlab.protocols.fitting import Fitting, FreeSetting
 from wmlab.running import people_trials
-from wmlab.store.folder import SweepFolder
+from wmlab.store.folder import SweepFolder, chosen_folder
 from wmlab.store.identity import canonical, grouped
 from wmlab.store.jobs import OBJECT_KEYS, TARGET, Job, JobConfig, as_text, describe, is_object_node
 from wmlab.store.plans import Plan
@@ -48,9 +48,7 @@ class PlannedFit(NamedTuple):
 
     def create_folder(self, output: str | Path | None = None) -> SweepFolder:
         """Store the plan and the trials in a new folder, which either `output` or the overrides may name."""
-        if output and self.output:
-            raise UserError("The output folder is named twice. Leave out hydra.sweep.dir.")
-        folder = SweepFolder.create(self.plan, Path(output).expanduser().absolute() if output else self.output)
+        folder = SweepFolder.create(self.plan, chosen_folder(output, self.output))
         people_trials.write_trials(folder.path, (group.file for group in self.groups))
         return folder
 
