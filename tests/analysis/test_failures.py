@@ -99,6 +99,27 @@ def test_a_mean_is_worse_than_chance_only_if_its_whole_interval_is(mean, is_said
     assert ("worse than chance" in Results([job(mean * SPREAD, chance=1)]).answer()) == is_said
 
 
+@pytest.mark.parametrize("members", [1, 2, 3])
+def test_a_few_guessers_are_seldom_called_worse_than_chance(members):
+    accuracy = wmlab.Measure("accuracy", scale="share", better="higher")
+    rng = np.random.default_rng(0)
+
+    def is_called_worse(share_correct):
+        scores = pd.Series(rng.binomial(1000, share_correct, members) / 1000)
+        return Sample(accuracy, scores, scores.index, chance=0.5, bounds=(0, 1)).is_worse_than_chance
+
+    assert np.mean([is_called_worse(0.5) for _ in range(200)]) < 0.05
+    assert is_called_worse(0.02) == (members > 1)
+
+
+def test_the_interval_of_the_epochs_stays_within_their_limit():
+    result = job([0.01] * 4)
+    result.tables["members"]["epochs"] = [12, 12, 12, 9]
+    result.config["train"] = {"epochs": 12}
+    epochs = Results([result]).summary().set_index("metric").loc["epochs"]
+    assert (epochs["mean"], epochs["high"]) == (11.25, 12)
+
+
 def test_the_count_of_unclear_comparisons_leaves_no_room_for_findings_that_do_not_exist():
     means = {"a": 0.9, "b": 0.96, "c": 0.97}
     results = Results([job(mean * SPREAD, chance=1, gating=name) for name, mean in means.items()])

@@ -61,7 +61,8 @@ def test_a_condition_that_learned_nothing_is_named_and_looks_different():
     jobs = job(9 * SPREAD, failed=8, gating="sub"), job(SPREAD, gating="mult")
     answer = Results(list(jobs)).answer()
     assert "Of the 16 members, 8 learned the task: none of 8 for gating=sub" in answer
-    assert "are not compared in mean squared error at 5 distractors: for gating=sub, none of 8 learned" in answer
+    assert "no verdict on gating=sub against gating=mult in mean squared error at 5 distractors: for" in answer
+    assert "distractors: for gating=sub, none of 8 learned" in answer
     for one in drawn(*jobs).values():
         assert "Nothing learned with gating=sub" in one.caption
         assert "gating=sub (none of 8 learned)" in [text.get_text() for text in one.figure.legends[0].get_texts()]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from wmlab.analysis import statistics
 from wmlab.core.description import Measure
+from wmlab.core.result import TRAINING_TIME
 
 if TYPE_CHECKING:
     from wmlab.analysis.conditions import Condition
@@ -17,6 +18,8 @@ def bounds_in(condition: "Condition", measure: Measure, rows: pd.DataFrame | Non
     lowest, highest = statistics.bounds_of(measure.scale)
     if is_positive_loss(condition, measure):
         lowest = 0
+    if (measure.table, measure.name) == ("members", TRAINING_TIME):
+        highest = training_limit(condition) or highest
     table = rows if measure.within and rows is not None else condition.members
     declared_low, declared_high = (table.get(bound) if isinstance(bound, str) else bound for bound in measure.bounds)
     if declared_low is not None:
@@ -24,6 +27,11 @@ def bounds_in(condition: "Condition", measure: Measure, rows: pd.DataFrame | Non
     if declared_high is not None:
         highest = min(highest, float(np.max(declared_high)))
     return lowest, highest
+
+
+def training_limit(condition: "Condition") -> int | None:
+    """Return the longest time that the condition's members were allowed to train, if its settings have one."""
+    return condition.jobs[0].configured(f"train.{TRAINING_TIME}")
 
 
 def is_positive_loss(condition: "Condition", measure: Measure) -> bool:

@@ -160,7 +160,9 @@ def _describe_withheld(all_withheld: Sequence[Comparison], family: Sequence[Comp
     by_task = grouped(withheld, _task_of)
     sentences = []
     for of_task in by_task[:_MOST_TASKS]:
-        subject = f"{first} and {second} are not compared {after_negation(where_text(of_task, family))}".strip()
+        subject = (
+            f"There is no verdict on {first} against {second} {after_negation(where_text(of_task, family))}".strip()
+        )
         sentences.append(as_sentence(f"{subject}:", of_task[0].reason_to_withhold(of_task[0].pair.phrases)))
     if len(by_task) > _MOST_TASKS:
         sentences.append(f"The table of contrasts has the reasons for all {len(by_task)} such tasks.")

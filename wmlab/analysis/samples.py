@@ -86,13 +86,19 @@ class Sample(NamedTuple):
 
     @property
     def beats_chance(self) -> bool:
-        """Whether the mean is clearly better than chance."""
-        return bool(self._leads_over_chance().min() > 0)
+        """Whether the mean's whole interval is better than chance, or every member if they are too few for one."""
+        mean, low, high, count = map(float, self.estimate())
+        scores = [mean] if count < 2 else self.values_in_place_of_interval() or [low, high]
+        return bool(self._leads_over_chance(scores).min() > 0)
 
     @property
     def is_worse_than_chance(self) -> bool:
-        """Whether the mean is clearly worse than chance."""
-        return bool(self._leads_over_chance().max() < 0)
+        """Whether the mean's whole interval is worse than chance.
+
+        The members' own scores cannot stand in for it, since both of two guessers are below chance one time in four.
+        """
+        _, low, high, _ = map(float, self.estimate())
+        return bool(self._leads_over_chance([low, high]).max() < 0)
 
     def estimate(self, alpha: float = statistics.ALPHA) -> statistics.Estimate:
         """Return the mean and its interval, cut to the values that the measure can take."""
@@ -125,16 +131,11 @@ class Sample(NamedTuple):
         worst = np.inf if self.measure.better == "lower" else -np.inf
         return np.append(self._finite_values(), np.full(self.left_out, worst))
 
-    def _leads_over_chance(self) -> np.ndarray:
-        """Return by how much each end of the interval beats chance, or each member if they are too few for one.
-
-        It is NaN if the mean, chance or the good direction is unknown.
-        """
+    def _leads_over_chance(self, scores: list[float]) -> np.ndarray:
+        """Return by how much each score beats chance, which is NaN if chance or the good direction is unknown."""
         if self.chance is None or self.measure.better is None:
             return np.array([np.nan])
-        mean, low, high, count = map(float, self.estimate())
-        ends = [mean] if count < 2 else self.values_in_place_of_interval() or [low, high]
-        above_chance = np.array(ends, float) - self.chance
+        above_chance = np.array(scores) - self.chance
         return above_chance if self.measure.better == "higher" else -above_chance
 
     def _counted_values(self) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wmlab.analysis import statistics
+from wmlab.analysis.bounds import training_limit
 from wmlab.analysis.conditions import Condition, member_noun
 from wmlab.analysis.margins import RATIO_MARGIN
 from wmlab.analysis.phrases import as_sentence, p_text
@@ -10,8 +11,6 @@ from wmlab.analysis.samples import Metric, Sample, difference
 from wmlab.analysis.summary import number
 from wmlab.analysis.words import counted
 from wmlab.core.result import TRAINING_TIME
-
-_LIMIT_KEY = f"train.{TRAINING_TIME}"
 
 
 def describe_training_time(conditions: Sequence[Condition]) -> Iterator[str]:
@@ -69,7 +68,7 @@ def _describe_gap(timed: Sequence[Condition]) -> str:
 
 def _is_timed(condition: Condition) -> bool:
     """Say whether the condition has a mean time of training, and a limit to set beside it."""
-    if condition.jobs[0].configured(_LIMIT_KEY) is None or Metric(TRAINING_TIME) not in condition.samples:
+    if training_limit(condition) is None or Metric(TRAINING_TIME) not in condition.samples:
         return False
     return not _time(condition).note and _time(condition).mean > 0
 
@@ -80,4 +79,4 @@ def _time(condition: Condition) -> Sample:
 
 def _count_at_limit(condition: Condition) -> int:
     """Count the members that trained for as long as they were allowed."""
-    return int((_time(condition).array >= condition.jobs[0].configured(_LIMIT_KEY)).sum())
+    return int((_time(condition).array >= training_limit(condition)).sum())
