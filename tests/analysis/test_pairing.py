@@ -179,3 +179,20 @@ def test_a_clear_difference_between_groups_names_the_higher_one(shift, higher, l
     tables = [errors_of(PEOPLE, {"on": shifts[name]}, 0, set_sizes=(2, 4), clinic=name) for name in shifts]
     answer = wmlab.people(pd.concat(tables), unit="degrees", between="clinic").answer()
     assert f"was clearly higher for clinic={higher} than for clinic={lower} (by 70°, 95% interval" in answer
+
+
+def test_the_files_of_a_report_name_people_by_their_ids(cli):
+    """The ids are numbers that do not count from zero, so a person's position would pass for another's id."""
+    trials = errors_of([3, 1, 2], {"on": 4, "off": 0}, set_sizes=(1, 2)).rename(columns={"drug": "value"})
+    trials.to_csv("trials.csv", index=False)
+    assert cli("people trials.csv --unit degrees --by value -o out")[0] == 0
+    errors = abs((trials["response"] - trials["target"] + 180) % 360 - 180)
+    expected = errors.groupby([trials["value"], trials["set_size"], trials["id"]]).mean()
+
+    by_person = pd.read_csv("out/summary_by_person.csv").query("metric == 'absolute_error' and set_size > 0")
+    assert by_person.set_index(["own_value", "set_size", "id"])["value"].to_dict() == pytest.approx(expected.to_dict())
+    design = pd.read_csv("out/figures/design.csv").set_index(["value", "set_size"])
+    assert design["id_3"].to_dict() == pytest.approx(expected[:, :, 3].to_dict())
+    for figure in ("design", "errors"):
+        columns = pd.read_csv(f"out/figures/{figure}.csv").filter(regex="^(member|id)_").columns
+        assert sorted(columns) == ["id_1", "id_2", "id_3"]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from wmlab.analysis.by_person import values_by_person
 from wmlab.analysis.conditions import keys_of
 from wmlab.analysis.summary import listed
 from wmlab.analysis.words import capitalised
@@ -74,7 +75,7 @@ def _tables_and_texts(results: Results, answer: list[str]) -> dict[str, pd.DataF
     shows_usual_sections = results.shown_sections is results.sections
     if shows_usual_sections:
         files |= {"summary.csv": results.summary(), "contrasts.csv": results.contrasts()}
-        files |= {"effects.csv": results.effects()}
+        files |= {"effects.csv": results.effects(), "summary_by_person.csv": values_by_person(results.conditions)}
         files |= {f"{name}.tex": results.latex(name) for name in ("summary", "contrasts", "effects")}
     files |= {f"{name}.csv": table for name, table in results.workflow_tables.items()}
     shown_tables = {name for section in results.shown_sections for name in section.tables}

@@ -36,6 +36,7 @@ REPORT_PAGE = "report.html"
 METHODS = "methods.txt"
 REPORT_FILES = (
     "summary.csv",
+    "summary_by_person.csv",
     "contrasts.csv",
     "effects.csv",
     "answer.txt",

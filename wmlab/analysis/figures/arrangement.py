@@ -181,7 +181,8 @@ def axis_title(measure: Measure, conditions: Sequence[Condition]) -> str:
     judged = [condition.judged_for(measure) for condition in conditions]
     some_partly_learned = any(condition.any_failed and condition.counts["learned"] for condition in judged)
     if measure.among == "learned" and some_partly_learned:
-        title += " (of those that learned)"
+        all_have_learners = all(condition.counts["learned"] for condition in judged)
+        title += " (of those that learned)" if all_have_learners else " (of those that learned, if any did)"
     return plain(title, 26)
 
 
@@ -203,7 +204,15 @@ def references(condition: Condition, measure: Measure) -> dict[str, Any]:
 
 def labelled(pieces: Sequence[Piece]) -> pd.DataFrame:
     """Join the pieces of a figure's data into one table, with the conditions' labels first and the members last."""
-    frames = [with_labels(rows, condition.labels) for condition, rows in pieces]
+    frames = [with_labels(_with_ids(rows, condition), condition.labels) for condition, rows in pieces]
     keys = keys_of(condition for condition, _ in pieces)
     table = keys_first(pd.concat(frames, ignore_index=True), keys)
-    return table[sorted(table, key=lambda name: str(name).startswith("member_"))]
+    return table[sorted(table, key=lambda name: str(name).startswith(("member_", "id_")))]
+
+
+def _with_ids(rows: pd.DataFrame, condition: Condition) -> pd.DataFrame:
+    """Name each person's column after their id. Members that are not people keep their numbers."""
+    if not condition.cohort:
+        return rows
+    ids = condition.members["id"]
+    return rows.rename(columns={f"member_{member}": f"id_{person}" for member, person in ids.items()})

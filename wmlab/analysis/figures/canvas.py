@@ -268,12 +268,12 @@ def _curve_data(sample: Sample, estimate: Estimate) -> pd.DataFrame:
     return pd.concat([x_column, means, members], axis=1)
 
 
-def member_columns(by_member: pd.DataFrame, counted: pd.Index) -> pd.DataFrame:
+def member_columns(by_member: pd.DataFrame, counted: pd.Index, prefix: str = "member_") -> pd.DataFrame:
     """Return the members' part of a figure's data, from a table with a row for each member.
 
     It has a row for each point, a column `left_out` that lists the members not `counted`, and one for each member.
     """
-    columns = by_member.T.reset_index(drop=True).add_prefix("member_").rename_axis(columns=None)
+    columns = by_member.T.reset_index(drop=True).add_prefix(prefix).rename_axis(columns=None)
     columns.insert(0, "left_out", " ".join(str(member) for member in by_member.index if member not in counted))
     return columns
 

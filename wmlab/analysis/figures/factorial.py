@@ -157,7 +157,8 @@ def _draw_line(axes: Axes, line: _Line, positions: dict[Any, float], name: str, 
         name = f"{name} ({notes[0]})".strip()
     axes.plot(x, rows["mean"], markersize=5, zorder=4, label=name, **look, **style)
     make_room(axes, x, rows["mean"])
-    return pd.concat([rows, member_columns(by_member, by_member.index)], axis=1)
+    prefix = "id_" if line.design.group.cohort else "member_"  # a design knows its people by their ids
+    return pd.concat([rows, member_columns(by_member, by_member.index, prefix)], axis=1)
 
 
 def _with_cells(rows: pd.DataFrame, line: _Line, x_factor: str) -> pd.DataFrame:
