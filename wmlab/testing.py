@@ -64,7 +64,7 @@ _BRIEF_TRAINING = TrainingConfig(epochs=2, epoch_size=20, lr=1e-3)
 
 
 def check_task(task: Any) -> None:
-    """Check that a task's trials have the declared shape, depend only on the generator, and agree with its `chance`.
+    """Check that a task's trials have the declared shape, draw only from `rng`, and agree with the task's `chance`.
 
     Args:
         task: A task whose method `sample` draws trials for a network.

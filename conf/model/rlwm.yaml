@@ -1,2 +1,2 @@
-# The RLWM model: incremental learning from reward, combined with a working memory that is limited and decays.
+# Incremental reinforcement learning (RL), combined with a working memory (WM) that is limited and decays.
 _target_: wmlab.models.learning.collins.RLWM

@@ -1,2 +1,2 @@
-# Let an agent do blocks of the task rlwm, and measure its behaviour as a participant's is measured.
+# Let an agent do blocks of the task rlwm, and give it the same behavioural measures as a participant.
 _target_: wmlab.protocols.blocks.Blocks

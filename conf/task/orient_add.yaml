@@ -1,5 +1,5 @@
 # @package _global_
-# Add two cued values among 48 distractors. All networks stop training at the same validation error.
+# Add two cued values among 48 distractors. Each network trains until its validation error is below a fixed value.
 defaults:
   - _self_
   - /model: rnn

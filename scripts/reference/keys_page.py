@@ -112,8 +112,8 @@ def _key_blocks(heading: str, keys_by_owner: dict[str, list[Key]]) -> list[str]:
         if owner != heading:
             defaults = listed(f"`{key.name}={_text(key.default)}`" for key in shared_keys)
             also = "also " if any(blocks) else ""
-            sharing = f"This option {also}has keys that are explained under {link(owner)}."
-            blocks.append(f"{sharing} It gives them the defaults {defaults}.")
+            sharing = f"`{heading}` {also}has keys that are explained under {link(owner)}."
+            blocks.append(f"{sharing} Here their defaults are {defaults}.")
     return blocks
 
 

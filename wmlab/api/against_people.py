@@ -26,12 +26,12 @@ def score(
     The function always writes a folder, so that an interrupted run can be resumed.
 
     Args:
-        overrides: Settings as on the command line. Use `"task=A,B"` to score only some of the seven tasks.
-        model: A model of your own: the class of a torch module, a model given by equations (such as a `VisualModel`),
-            or the model of an agent. It can also be a list of these and of names of built-in models.
+        overrides: Settings as on the command line. Use `"task=A,B"` to score only some of the scorecard's tasks.
+        model: A model of your own: the class of a torch module, a `VisualModel` or another model that is given by
+            equations, or a model that makes agents. It can also be a list of these and of names of built-in models.
         gating: A recurrent cell of your own, or a list of cells and names of built-in gatings.
-        quick: Whether to use fewer members, and try fewer levels of noise when matching a network's error to people's.
-            Training is not shortened.
+        quick: Whether to use fewer members, and tune each network's noise more coarsely. (Scoring adds noise to a
+            network until its error is as large as people's.) Training is not shortened.
         people: Your own participants to score against: what `wmlab.people` returned, the folder that it wrote, or a
             list of those.
         config_dir: One or more folders with the YAML and Python files of your own tasks and models.

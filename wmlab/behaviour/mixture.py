@@ -19,7 +19,8 @@ def mixture(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame:
     With probability `p_target`, a response has a von Mises distribution around the target, with concentration `kappa`.
     With probability `p_swap`, it has that distribution around one of the non-targets (the columns `non_target_1`,
     `non_target_2` and so on). With probability `p_guess`, it is uniform. The result also has `sd`, which is `kappa`
-    converted to a circular standard deviation in degrees, and the `log_likelihood`, for densities per radian.
+    converted to a circular standard deviation in degrees, and the `log_likelihood` of the errors, which are taken in
+    radians.
 
     If responses lie on a discrete scale, such as a wheel of 180 colours, the fit allows for that rounding. The column
     `response_step` gives the step of the scale in degrees, or 0 for a continuous scale.

@@ -24,10 +24,10 @@ def non_target_errors(trials: pd.DataFrame, by: By = "set_size") -> pd.DataFrame
     centre, in degrees from the non-target, and is positive towards the target. `share` is the proportion of responses
     in that bin.
 
-    `expected` is the proportion that the bin would have if non-targets had no effect. It is computed by pairing each
-    trial's error with the non-targets of every trial, as if the non-targets were shuffled. This baseline stays valid if
-    your design keeps a minimum distance between the items. `excess` is `share` minus `expected`. Swaps make `excess`
-    peak at 0, and blends make it peak between the non-target and the target. It is flat if non-targets have no effect.
+    `expected` is the proportion that the bin would have if non-targets had no effect. It is the mean proportion that
+    you would get by shuffling the errors among the trials. This baseline stays valid if your design keeps a minimum
+    distance between the items. `excess` is `share` minus `expected`. Swaps make `excess` peak at 0, and blends make it
+    peak between the non-target and the target. It is flat if non-targets have no effect.
 
     Args:
         trials: Trials with the columns `target`, `non_target_1` and so on, and with `error` or `response`.

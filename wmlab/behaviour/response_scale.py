@@ -10,8 +10,9 @@ def response_step(trials: pd.DataFrame) -> float:
     """Find the step of one participant's response scale in radians, or return 0 if the scale seems continuous.
 
     A colour wheel with 180 colours, for example, has a step of 2°. The function finds scales of up to 720 evenly spaced
-    points, starting at any angle, even if the responses were rounded when they were saved. If the responses lie on no
-    such scale, as when the wheel was rotated between trials, it looks for a scale in the errors.
+    points, starting at any angle, even if the responses were rounded when they were saved. If the wheel was rotated
+    between trials, the responses have no fixed steps, but the errors may. So the function tries the responses first,
+    and then the errors.
 
     Args:
         trials: Trials with the column `error`, or with `target` and `response`.

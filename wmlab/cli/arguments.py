@@ -28,7 +28,9 @@ SWEEP = Command(
     "Train working-memory models from many seeds, and compare them with confidence intervals.",
     [
         _flag(
-            "-h", "--help", meaning="Show what can be run. After settings such as task=n_back, explain that job's keys."
+            "-h",
+            "--help",
+            meaning="Print the help. If you also give settings, such as task=n_back, print their job's keys.",
         ),
         _flag("-m", "--multirun", meaning="Hydra's flag for a sweep. It is optional, as commas always make a sweep."),
         Argument(
@@ -121,12 +123,12 @@ COMMANDS = {
             Argument(
                 "--by",
                 choices=["file"],
-                help="Treat several folders of `wmlab people` as the same participants, and pair them by id.",
+                help="Write `--by file` if folders of `wmlab people` hold the same participants, to pair them by id.",
             ),
             Argument(
                 "--between",
                 choices=["file"],
-                help="Treat several folders of `wmlab people` as different participants, even if ids repeat.",
+                help="Write `--between file` if such folders hold different participants, even where ids repeat.",
             ),
         ],
         details="The statistics and figures are computed from the saved tables, so nothing is trained.",
@@ -195,7 +197,7 @@ COMMANDS = {
         example="wmlab sync my_sweep --to server",
     ),
     "reproduce": Command(
-        "Rerun the experiments of the two papers, and test each of their claims.",
+        "Rerun the experiments of two published studies, and test each of their claims.",
         [
             _overrides(
                 "Settings to change in every experiment, such as seeds=5. To run only some experiments, first give "
@@ -206,7 +208,7 @@ COMMANDS = {
             _flag("--quick", meaning="Run smaller experiments, which take about five minutes on two cores."),
             _PLAN,
         ],
-        details="The papers are Montero et al. (2019) on subtractive gating, and Jovanovich's (2017) thesis.",
+        details="The studies are Montero et al. (2019) on subtractive gating, and Jovanovich's (2017) thesis.",
         example="wmlab reproduce montero --quick",
     ),
     "score": Command(
@@ -223,8 +225,8 @@ COMMANDS = {
             CONFIG_DIR,
             _flag(
                 "--quick",
-                meaning="Use fewer members, and try fewer levels of noise when matching a network's error to "
-                "people's. Training is not shortened.",
+                meaning="Use fewer members, and tune each network's noise more coarsely. (Scoring adds noise to a "
+                "network until its error is as large as people's.) Training is not shortened.",
             ),
             _PLAN,
         ],
@@ -257,8 +259,8 @@ COMMANDS = {
             Argument(
                 "--label",
                 metavar="NAME",
-                help="The property of the trials (a label) to decode from the activity. The default is the label that "
-                "the task asks the network to remember, or else the target.",
+                help="The label to decode from the activity. A label is a fact about each trial, such as its set size. "
+                "The default is what the task asks the network to remember, or else the correct response.",
             ),
             Argument(
                 "--kind",

@@ -37,8 +37,8 @@ keys:
                                and tag(log,interval(1,500)) for a logarithmic scale.
   fit.by.NAME=COLUMN           Fit a separate value of a parameter at each level of a column, such as
                                set_size or a condition. With [A,B], each combination of two columns
-                               gets a value. With null,COLUMN, the model is fitted both with one value
-                               and with separate values, and the two fits are compared.
+                               gets a value. To compare a single value with separate values, write
+                               fit.by.NAME=null,COLUMN.
   'fit.prior.NAME=beta(2,2)'   Put a prior on a parameter: normal(MEAN,SD), lognormal(MEDIAN,SD_OF_LOG),
                                gamma(SHAPE,SCALE), or beta(A,B) over the parameter's interval.
   fit.folds=5                  The number of cross-validation folds. With 0, models are compared by AIC.

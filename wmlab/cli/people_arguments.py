@@ -68,7 +68,7 @@ PEOPLE = Command(
         ),
     ],
     module="people",
-    details="Each participant is measured as a model would be. You need the options that name a column, such "
+    details="Participants get the same measures as models do. You need the options that name a column, such "
     "as --id and --target, only if your column has a different name than wmlab expects.",
     example="wmlab people trials.csv --unit degrees --by duration -o my_people",
 )

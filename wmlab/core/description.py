@@ -45,12 +45,13 @@ class Measure(Settings):
         table: The table that holds the column.
         meaning: A sentence that defines the measure, in the report's list of terms.
         bounds: The lowest and highest possible value, if `scale` does not imply them. Confidence intervals are cut to
-            them. Each is a number, None, or a column of `members` (or of `table`, if `within` is given).
+            them. A bound is a number, None, or the name of a column. That column must be in `table` if you give
+            `within`, and otherwise in `members`.
         within: The table's columns that are within-member factors, such as `("set_size", "cue")`. The measure is then
             summarised and compared at each of their levels, and their main effects and interactions are tested. If a
             member has several rows at one level, they are averaged.
-        unit: The unit of measurement, if it can differ between conditions. Conditions with different units are never
-            compared.
+        unit: The unit of measurement, such as `"degrees"`. Two conditions are not compared on a measure if its unit
+            differs between them.
 
     Example:
         >>> Measure("shifts", "Shifts of dimension", scale="count", better="lower").scale
@@ -100,8 +101,8 @@ class Curve(Settings):
     Args:
         table: The table that holds the columns. If a member has several rows at one `x`, they are averaged.
         x: The column along the horizontal axis.
-        y: The column to average. If you list several, the figure shows the first that all conditions have, and MLflow
-            gets all of them.
+        y: The column to average. If you list several columns, the figure shows the first column that exists in every
+            condition. MLflow gets a curve for each column.
         title: The first words of the caption.
         name: The figure's file name. By default it is the table's name.
         hold: Whether a member that ended early keeps its last value. If not, the curve ends when any member ends.

@@ -123,8 +123,8 @@ def replay(agent: Agent, steps: Iterable[Step]) -> np.ndarray:
     Args:
         agent: An untrained agent, such as `wmlab.agent` returns.
         steps: A `Step` for each choice of that person, with the observation before it and the reward after it. A new
-            episode starts after a step that is terminated or truncated. If the agent has a method `reset(info)`, it is
-            then called with an empty dict.
+            episode starts after a step that is terminated or truncated. If the agent has a method `reset(info)`, that
+            method gets an empty dict at each new episode.
 
     Returns:
         An array with the probability that the agent gave to each choice, before it learned from that step.

@@ -17,9 +17,9 @@ from wmlab.core.settings import Count, checked
 class Trials:
     """A batch of input sequences with their correct responses, which a task's method `sample` returns.
 
-    A response can be due at each of the last k steps of a trial. Each argument becomes an attribute of the object. If
-    you leave out an axis, it is added with a length of 1. So the attribute `targets` always has the shape (trials, k,
-    values), and each label has the shape (trials, 1) or (trials, k).
+    Responses can be due only in the last k steps of a trial, and you choose k by the shape of `targets`. Each argument
+    becomes an attribute of the object, with a length of 1 on any axis that you left out. So the attribute `targets`
+    always has the shape (trials, k, values), and each label has the shape (trials, 1) or (trials, k).
 
     Args:
         inputs: What the network sees, of shape (trials, steps, features).

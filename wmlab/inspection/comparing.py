@@ -96,7 +96,8 @@ def resemblance(
     Returns:
         A DataFrame with a row for each condition `a` and each other condition `b`. `within` is the mean similarity
         among the members of `a`, and `between` is their mean similarity to the members of `b`. `gap` is the difference,
-        with its 95% confidence interval, and `p` is from a permutation test. `closer_within` is the verdict.
+        with its 95% confidence interval, and `p` is from a permutation test. `closer_within` is true if `within` is
+        clearly larger than `between`.
 
     Example:
         >>> import wmlab

@@ -149,9 +149,9 @@ def fixed_points(
         results: The `Results` of recurrent networks. Members that diverged are left out.
         trials: The trials to show, as for `activity`. Each search starts from a state that the network reaches on them.
             By default trials of the task are drawn.
-        constant_input: The value of each input. The default is the task's mean input up to the response. On
-            `orient_recall` and `orient_add` it is an average distractor, and on `delayed_match` it is the blank input
-            of the delay.
+        constant_input: The input that is held constant, with one number for each input unit. The default is an average
+            distractor on `orient_recall` and `orient_add`, and the blank input of the delay on `delayed_match`. On
+            other tasks it is the mean input over the steps up to the response.
         searches: The number of searches in each network.
 
     Returns:

@@ -36,8 +36,8 @@ def trials(
 
     Args:
         source: Either overrides that describe one job, such as `"task=n_back"`, or the `Results` of a sweep. If the
-            task's settings differ between the sweep's conditions, each gets an equal number of trials. For networks
-            that learned from reward, the trials are episodes that those networks play.
+            sweep has several versions of the task, such as several delays, equally many trials are drawn from each
+            version. For networks that learned from reward, the trials are episodes that those networks play.
         count: The number of trials.
         seed: The seed of the draw. The default is the job's seed.
         task: A task of your own, as a Python object. It cannot be combined with `Results`.

@@ -47,8 +47,8 @@ def people(
 
     Args:
         path: A file, a pattern such as `"sub-*_events.tsv"`, a DataFrame, or a list of these. Each needs a row for each
-            trial, a column `id`, and the columns of the task's table `trials`. If your columns have other names, see
-            `columns`.
+            trial, a column `id`, and the task's columns, such as `set_size`, `target` and `response`. If your columns
+            have other names, see `columns`.
         unit: The unit of the angles in continuous report: `"degrees"`, `"radians"`, or `"degrees_180"` for
             orientations.
         output: A folder in which to save the results, so that `load` can read them. By default nothing is saved.

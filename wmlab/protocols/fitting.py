@@ -72,7 +72,7 @@ class Fitting(Settings, Protocol):
     simulations: Natural = 0
     #: The parameters to fit.
     free: list[dict[str, Any]] = field(default_factory=list)
-    #: The columns that `fit.by` names. Some parameter has a separate value at each level of such a column.
+    #: The columns that `fit.by` names, such as `duration` in `fit.by.kappa=duration`.
     by: list[str] = field(default_factory=list)
 
     def check(self) -> None:

@@ -33,9 +33,9 @@ class Holdout(Settings, Protocol):
 
     #: The proportion of the training examples that is held out for validation.
     validation_share: Annotated[Share, Field(gt=0, lt=1)] = 1 / 12
-    #: A member counts as having learned if its error is below this fraction of the error at chance. This key has no
-    #: effect on a data set of your own that defines a `loss` but no `objective`. A member must then be clearly better
-    #: than chance.
+    #: A member counts as having learned if its error is below this fraction of the error at chance. If your own data
+    #: set has a `loss` but no `objective`, this key is ignored, and a member has learned if it is clearly better than
+    #: chance.
     learned_below: Share = 0.75
     #: Whether to save every trial of the test in the table `trials`.
     record_trials: bool = False

@@ -35,8 +35,8 @@ class PracticeAndTest(Settings, Protocol):
     say. Any other agent learns as it plays, and first gets `practice` steps of the task.
     """
 
-    #: The settings of the task that change for the test. With `protocol.test_on.rules=5`, for example, members train or
-    #: practise with `task.rules` rules, and are tested with 5.
+    #: The settings of the task that change for the test. With `task.rules=3 protocol.test_on.rules=5`, for example,
+    #: members train or practise with three rules, and are tested with five.
     test_on: dict[str, Any] = field(default_factory=dict, kw_only=True)
     #: The number of steps that an agent plays before its test. It applies to agents that learn as they play, and not to
     #: networks.

@@ -49,8 +49,8 @@ class TrialProtocol(Settings, Protocol):
     #: Whether to save every response of the test in the table `trials`.
     record_trials: bool = False
     #: Whether all members are tested on the same trials, so that you can compare their responses one by one.
-    #: wmlab then does not test the effect of a factor such as set size within one condition. If the trials of one set
-    #: size happened to be easy, all members would do well on them, and that luck would look like an effect.
+    #: wmlab then makes no statistical test of factors such as set size within a condition, because a lucky draw of easy
+    #: trials would help all members alike, and look like a real effect.
     shared_trials: bool = False
 
     @abstractmethod

@@ -33,7 +33,7 @@ _MOST_CONDITIONS_NAMED = 6  # in an error message
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """The results of a sweep: its tables, and the statistics and figures that are made from them.
+    """A `Results` object holds a sweep's tables, and makes the statistics and figures from them.
 
     Attributes:
         jobs: The finished jobs, each with its settings and its tables.
@@ -188,8 +188,8 @@ class Results:
         """Compare the conditions that differ in one key, as in `contrasts.csv`.
 
         Returns:
-            A row for each pair of conditions, main measure and probe level. It has the `effect`, with an uncorrected
-            95% confidence interval and `p`. The `finding` is the verdict after Holm's correction over the rows of one
+            A row for each pair of conditions, measure and probe level. It has the `effect`, with an uncorrected 95%
+            confidence interval and `p`. The `finding` is the verdict after Holm's correction over the rows of one
             `family`. If a comparison could not be made, `withheld` says why.
         """
         tables = [(section, contrasts.as_table(section.comparisons)) for section in self.sections]
@@ -202,8 +202,8 @@ class Results:
             A row for each test. The column `term` names the main effect or interaction, and `a` names the condition in
             which it is tested. If `b` names a second condition, the row tests whether the term differs between `a` and
             `b`. A row that compares two levels has an `effect` with a 95% confidence interval. A row that tests more
-            levels at once has only the F statistic `f`. Each test is made on both a linear and a logarithmic `scale`,
-            if the values allow it.
+            levels at once has only the F statistic `f`. Where the values allow it, each term is tested twice: as a
+            difference (`scale` is `linear`) and as a ratio (`scale` is `log`).
         """
         tables = [(section, effects.as_table(section.effects)) for section in self.sections]
         return _joined(tables, empty=effects.as_table([]))

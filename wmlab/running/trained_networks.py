@@ -53,8 +53,8 @@ def network(results: Results, member: int = 0) -> "nn.Module":
     """Return one trained network as an ordinary torch module.
 
     Args:
-        results: The `Results` of one condition. They must not pool runs with different values of the key `seed`. To
-            pick a condition from a sweep, use `results.where(gating="sub")`.
+        results: The `Results` of one condition, with one value of the key `seed`. To pick a condition from a sweep, use
+            `results.where(gating="sub")`.
         member: The network's number, as in the column `member` of the tables.
 
     Returns:

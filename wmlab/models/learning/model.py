@@ -30,9 +30,9 @@ class LearningModel(ABC):
     """The base class for a model of how people learn in the task `rlwm`.
 
     You write the model in plain NumPy, and wmlab compiles its likelihood. Make your subclass a dataclass whose fields
-    are the model's parameters, and define the methods `start`, `policy` and `learn`. These methods must keep everything
-    that they learn in attributes of `memory`, and must draw no random numbers. An optional dict `ranges` gives the
-    bounds of each parameter that is fitted by default.
+    are the model's parameters, and define the methods `start`, `policy` and `learn`. Each method receives an object
+    `memory`, and must keep everything that the model learns in that object's attributes. The methods must draw no
+    random numbers. An optional dict `ranges` gives the bounds of each parameter that is fitted by default.
 
     Example:
         >>> import dataclasses, numpy as np, wmlab

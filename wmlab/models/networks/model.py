@@ -64,7 +64,7 @@ class RateModel(CellModel):
     activation: Literal["relu", "softplus", "tanh"] = "relu"
     #: The proportion of units that are excitatory, under Dale's law. With `null`, weights may have either sign.
     excitatory: Share | None = None
-    #: The weight of an L2 penalty on firing rates: the loss gains this times the mean squared rate.
+    #: The weight of an L2 penalty on firing rates. It has the same effect as `model.activity_cost`, and the two add up.
     rate_cost: NonNegative = 0.0
 
     @property

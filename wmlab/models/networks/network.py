@@ -148,10 +148,10 @@ class RecurrentLayer(nn.Module):
 
 
 class Network(nn.Module):
-    """A trained recurrent network, as an ordinary torch module.
+    """A trained recurrent network is an ordinary torch module.
 
-    It starts in `eval` mode, in which it computes what it did in the tests, with or without gradients. It runs without
-    noise, unless you give a `torch.Generator` to a method that takes one.
+    It starts in `eval` mode, in which it behaves as it did in the tests, and you can still compute gradients. It runs
+    without noise, unless you give a `torch.Generator` to a method that takes one.
 
     Attributes:
         layers: The recurrent layers, from the input to the readout. Each has `input`, `recurrent` and
@@ -194,7 +194,11 @@ class Network(nn.Module):
 
     @property
     def forget_direction(self) -> int:
-        """What a forget gate near 1 does: 1 if it keeps the state, −1 if it erases it, and 0 if the cell has none."""
+        """The direction in which the cell's forget gate acts.
+
+        It is 1 if a high gate keeps the memory, as in the LSTM, and −1 if a low gate keeps it. It is 0 if the cell has
+        no forget gate.
+        """
         return forget_direction(self.wiring, self.readout.in_features)
 
     def initial_states(self) -> tuple[Tensor, ...]:

@@ -29,7 +29,7 @@ class BeliefLearning(Settings):
     epsilon: Share = 0.005
     #: The learning rate of the action values.
     lr: NonNegative = 0.05
-    #: The probability, as the agent assumes it, that the rule changes after a trial.
+    #: The agent assumes that the rule changes with this probability after each trial.
     hazard: Share = 0.05
     backend: Literal["auto", "fused", "literal"] = "auto"
     device: Literal["cpu", "auto"] = "cpu"

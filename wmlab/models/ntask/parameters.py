@@ -16,10 +16,10 @@ class NTaskParameters(Settings):
     """The keys of `model=ntl` and `model=ntl_dynamic`. The defaults are those of the thesis's table 2."""
 
     #: The number of abstract task representations (ATRs) with which the agent starts. The agent learns a set of action
-    #: values for each ATR, and switches between the ATRs. Even an agent that adds ATRs never has more than 100.
+    #: values for each ATR, and switches between the ATRs.
     atrs: Annotated[int, Field(ge=1, le=MOST_ATRS)] = 3
     #: When the agent is about to switch and the mean value of its ATRs is below this, it adds an ATR. With `null`, it
-    #: never adds one.
+    #: never adds one. An agent never has more than 100 ATRs.
     add_below: Real | None = None
     #: The length of the vectors, which are holographic reduced representations (HRRs).
     hrr_length: HrrLength = 1024
@@ -34,8 +34,8 @@ class NTaskParameters(Settings):
     #: The learning rate of the switch threshold. The agent switches ATR when its prediction error falls below that
     #: threshold.
     threshold_lr: NonNegative = 0.002
-    #: Whether the weights are also updated on a trial that causes a switch. The authors' program does this, and their
-    #: text does not.
+    #: Whether the weights are also updated on a trial that causes a switch. The authors' program does this, and the
+    #: thesis's text does not.
     learn_on_switch: bool = True
     #: Whether the card's vector is scaled to length 1. The thesis's text implies this, and the authors' program does
     #: not do it.

@@ -17,8 +17,8 @@ class StripeParameters(Settings):
     stripes: Annotated[int, Field(ge=1, le=100)] = 3
     #: Whether each stripe has an output gate, which decides if the readout sees its content.
     output_gates: bool = True
-    #: Whether the model does without a learned readout. If exactly one filled stripe has an open output gate, the word
-    #: in that stripe is then the response.
+    #: Whether the model responds directly with the word that its output gates let out, instead of learning a readout.
+    #: It responds only if exactly one stripe lets out a word.
     assumed_action: bool = False
     #: The length of the vectors, which are holographic reduced representations (HRRs).
     hrr_length: HrrLength = 1024

@@ -53,7 +53,7 @@ class VisualModel(Settings, ABC):
         ['strength', 'swap_rate']
     """
 
-    #: Whether the model makes swap errors, in which it reports a non-target in place of the target.
+    #: Whether the model makes swap errors, in which it reports a *non-target*: an item that was shown but not probed.
     swaps: bool = field(default=False, kw_only=True)
     #: How likely each non-target is to be reported, relative to the target. It applies only with `model.swaps=true`.
     swap_rate: Share = field(default=0.08, kw_only=True)

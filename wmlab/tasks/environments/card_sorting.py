@@ -39,8 +39,8 @@ class CardSorting(Settings):
     reward_wrong: Real = 0.0
     #: The probability that the feedback on a trial is true. Otherwise the feedback is reversed.
     validity: Share = 1.0
-    #: The mean number of trials in a round, if rounds are to end at random: the rule then changes with probability 1 /
-    #: `block` after each trial. With `null`, a round ends after a streak.
+    #: Set this to make rounds end at random, after this many trials on average. The rule then changes with probability
+    #: 1 / `block` after each trial. With `null`, a round ends after a streak.
     block: Annotated[Real, Field(ge=1)] | None = None
     #: The number of rules in each phase of the run, such as `[2,3,4]`. The last phase lasts to the end. With `[]`,
     #: there are `task.rules` rules throughout.

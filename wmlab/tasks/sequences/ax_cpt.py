@@ -44,9 +44,9 @@ class AxCpt(DecisionTask):
     pairs: Count = 4
     #: The number of steps between each cue and its probe.
     distractors: Natural = 3
-    #: The proportion of pairs that are AX, the target pair.
+    #: The proportion of pairs that are AX, the target pair. The other cue is B, and the other probe is Y.
     ax_rate: Annotated[Share, Field(gt=0, lt=1)] = 0.7
-    #: The proportion of AY pairs. The types whose proportion is `null` divide the remainder equally.
+    #: The proportion of AY pairs. The pairs that remain are divided equally among the types that are set to `null`.
     ay_rate: Share | None = None
     #: The proportion of BX pairs, or `null` for an equal part of the remainder.
     bx_rate: Share | None = None

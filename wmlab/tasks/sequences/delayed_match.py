@@ -31,7 +31,7 @@ class DelayedMatch(Settings):
     delay: Natural = 40
     #: The number of steps for which the test is shown. Responses are scored in the second half of these steps.
     test_steps: Count = 8
-    #: The angle in degrees between the sample and a test that counts as a match.
+    #: A test counts as a match if its direction is the sample's direction, turned by this many degrees.
     rotation: int = 0
     #: The standard deviation of the noise that is added to every input at every step.
     noise: NonNegative = 0.3

@@ -36,8 +36,8 @@ class NBack(DecisionTask):
     matches: Annotated[Share, Field(gt=0, lt=1)] = 0.3
     #: The probability that a non-match is made into a lure, which repeats the letter n − 1 or n + 1 steps back.
     lures: Share = 0.0
-    #: The number of extra inputs, one for each value of n, that tell the network the n of the present trial. To train
-    #: on several values of n, set this to the largest n.
+    #: The number of extra inputs that tell the network which n applies. The first of them is on if n is 1, the second
+    #: if n is 2, and so on. To train on several values of n, set this to the largest n.
     cues: Natural = 0
 
     measures = N_BACK.measures

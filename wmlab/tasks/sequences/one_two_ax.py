@@ -25,8 +25,8 @@ class OneTwoAx(DecisionTask):
 
     #: The largest number of letter pairs after a digit. Each digit is followed by 1 to this many pairs.
     pairs: Count = 4
-    #: The length of a trial, in blocks of 1 + 2 × `task.pairs` steps. One block has room for a digit and its largest
-    #: number of pairs.
+    #: Sets the length of a trial, which is `task.blocks` × (1 + 2 × `task.pairs`) steps. So a trial has at least this
+    #: many digits.
     blocks: Count = 3
 
     @property

@@ -28,8 +28,8 @@ class SerialRecall(Settings):
     The last input is on throughout recall. A network is not told what it has answered.
     """
 
-    #: The number of items in a list. By default, training mixes the lengths in `protocol.train_on.length`. This key
-    #: then sets the length for probes of other keys, such as the delay.
+    #: The number of items in a list. By default, training uses the mixture of lengths in `protocol.train_on.length`
+    #: instead. A later test at other delays, for example, still uses `task.length`.
     length: Count = 9
     #: The number of different items. No item is repeated in a list until all of them have appeared.
     items: Annotated[int, Field(ge=2, le=1000)] = 10

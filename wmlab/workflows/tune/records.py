@@ -23,13 +23,13 @@ class TuneKeys(Settings):
     #: The number of members that are trained for each trial. The winning setting is then run again, with as many fresh
     #: members as the key `seeds` says.
     seeds: Count = 4
-    #: The number of trials of a condition that are proposed at once, and so can run in parallel. Changing this number
-    #: changes which settings are tried. Changing the launcher does not.
+    #: The number of trials of a condition that are proposed at once, and so can run in parallel. Which settings are
+    #: tried depends on this number, but not on the launcher.
     batch: Count = 4
     #: The measure to optimise, such as `cross_entropy` or `epochs`. It must be a built-in measure in the table
-    #: `members`, or one that you declare with `wmlab.Measure`. With `null`, it is the task's main measure. If your own
-    #: task or model declares a measure with `headline=True`, that measure is used instead, provided that all conditions
-    #: of the task have it.
+    #: `members`, or one that you declare with `wmlab.Measure`. With `null`, it is the task's main measure. A measure
+    #: that you declare with `headline=True` replaces that default, if all the conditions that are compared on the task
+    #: have it.
     metric: str | None = None
     #: Whether higher or lower values of that measure are better. With `null`, wmlab uses the direction that is declared
     #: for the measure.
