@@ -5,8 +5,8 @@ put its output and figures into the page.
 """
 
 import os
-import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT
 from PIL import Image
-from tutorial_pages import figures_of, paragraphs_of, steps_of, with_outputs
+from tutorial_pages import figures_of, steps_of, with_outputs
 
 TUTORIALS = ROOT / "docs/tutorials"
 NETWORKS = "train.epochs=1 train.epoch_size=20 model.hidden=8 protocol.test_size=20"
@@ -41,7 +41,6 @@ NOT_RUN = ("python3 -m venv", "pip install", "wmlab ui", "scp")
 # The cluster tutorial asks its reader to press Ctrl-C during this command, once a job has finished.
 INTERRUPTED = "launcher=slurm"
 FIRST_JOB_FINISHED = "[1/"
-RESULTS_FOLDER = re.compile(r"(?:hydra\.sweep\.dir=|-o |wmlab resume )(\S+)")
 IMAGE_WIDTH = 1000
 
 
@@ -68,6 +67,7 @@ def shrunk(page, replacements):
 
 def refresh(path, folder):
     """Follow a tutorial at full size, and put its output and figures into its page."""
+    shutil.rmtree(folder, ignore_errors=True)
     outputs = follow(path.read_text(encoding="utf-8"), folder)
     page = path.read_text(encoding="utf-8")
     path.write_text(with_outputs(page, outputs), encoding="utf-8")
@@ -86,28 +86,10 @@ def follow(page, folder):
             (folder / step.path).parent.mkdir(parents=True, exist_ok=True)
             (folder / step.path).write_text(step.text, encoding="utf-8")
         is_run = not step.path and not step.text.startswith(NOT_RUN)
-        outputs.append(run_or_reuse(step.text, folder) if is_run else "")
+        outputs.append(run(step.text, folder) if is_run else "")
     missing = [source for source in figures_of(page).values() if not (folder / source).exists()]
     assert not missing, f"The page shows figures that its commands did not make: {missing}"
     return outputs
-
-
-def run_or_reuse(command, folder):
-    """Run a command. If this folder has its results from an earlier refresh, only report on them again."""
-    results = RESULTS_FOLDER.search(command)
-    if not results or not command.startswith("wmlab") or command.startswith("wmlab report"):
-        return run(command, folder)
-    log = folder / ".outputs" / f"{command.split()[1]} {results[1]}"
-    if not log.exists():
-        output = run(command, folder)
-        log.parent.mkdir(exist_ok=True)
-        log.write_text(output, encoding="utf-8")
-        return output
-    earlier = log.read_text(encoding="utf-8")
-    if INTERRUPTED in command:
-        return earlier
-    opening = paragraphs_of(earlier)[0]  # what the command printed before its answer
-    return f"{opening}\n\n" + run(f"wmlab report {results[1]}", folder)
 
 
 def run(command, folder):

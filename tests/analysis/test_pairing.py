@@ -158,7 +158,7 @@ def test_a_condition_is_also_tested_over_all_groups_of_people(groups):
     assert abs(row["effect"]) == pytest.approx(gaps.mean().mean())
     standard_error = np.sqrt((gaps.sem() ** 2).sum()) / groups
     assert row["high"] - row["effect"] == pytest.approx(stats.t.ppf(0.975, row["df_error"]) * standard_error)
-    assert "across the groups" in results.answer()
+    assert "on average over the groups" in results.answer()
     assert re.search(r"the mean was [\d.]+° higher at drug=on", results.answer())
     assert "Averaged over drug, the absolute error did not clearly differ" in results.answer()
 

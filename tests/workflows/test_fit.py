@@ -102,6 +102,7 @@ def test_parameters_are_contrasted_between_groups_and_between_conditions():
     results = fit(people, "fit.by.k=null,cue", "fit.folds=3", "fit.simulations=0", model=Limited())
     answer = results.answer()
     assert answer.startswith("Of the 2 models, Limited (k by cue) is the best account")
+    assert "Limited (k shared)" in answer
     fits = results.where({"fit.by.k": "cue"}).table("fits").groupby("group")
     assert fits["k[cue=yes]"].mean().tolist() == pytest.approx([2.5, 6], abs=0.7)
     assert fits["free_parameters"].max().tolist() == [2, 2]

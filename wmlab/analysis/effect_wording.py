@@ -179,7 +179,7 @@ def _verdicts_text(tests: list[FactorEffect], is_alone: bool) -> str:
 def _whom_text(effect: FactorEffect) -> str:
     """Say which group a test is about, as in "for A", or which two, as in "between A and B"."""
     if effect.is_over_groups:
-        return "across the groups"
+        return "on average over the groups"
     if not effect.pair:
         return f"for {effect.design.group.phrase}"
     context = f" with {effect.pair.a.names.phrase(effect.pair.context)}" if effect.pair.context else ""

@@ -33,5 +33,5 @@ def _progress_text(condition: Condition) -> str:
     if unfinished.empty:
         return text
     counts = unfinished.groupby(["stages_passed", "reached"]).size()
-    places = [f"{count:,} at stage {passed + 1} ({levels})" for (passed, levels), count in counts.items()]
-    return f"{text} Training ended for {listed(places)}."
+    places = [f"{count:,} ended at stage {passed + 1} ({levels})" for (passed, levels), count in counts.items()]
+    return f"{text} Of the rest, {listed(places)}."

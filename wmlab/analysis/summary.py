@@ -133,9 +133,9 @@ def mean_in_words(sample: Sample) -> str:
 
 
 def failures_in_words(sample: Sample) -> str:
-    """Say in running text that a mean leaves out members, as in " (over 24 of 30 members)". The answer says why."""
+    """Say in running text that a mean leaves out members, as in " (among 24 of the 30 members)"."""
     if sample.left_out and len(sample.counted):
-        return f" (over {len(sample.counted):,} of {len(sample.values):,} members)"
+        return f" (among {len(sample.counted):,} of the {len(sample.values):,} members)"
     return failures_text(sample)
 
 

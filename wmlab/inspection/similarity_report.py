@@ -61,9 +61,9 @@ def _sentence_on_test(test: Any, title: str) -> str:
         )
     verdict = "resemble" if test.closer_within else "do not clearly resemble"
     sentence = (
-        f"Members of {test.a} {verdict} each other more than they resemble those of {test.b}: {title} is "
-        f"{number(test.within)} against {number(test.between)}, a gap of "
-        f"{with_interval(test.gap, test.low, test.high)} ({test.members_a} and {test.members_b} members, "
+        f"The networks of {test.a} {verdict} each other more than they resemble those of {test.b}. The mean {title} is "
+        f"{number(test.within)} among them and {number(test.between)} between the two kinds, a gap of "
+        f"{with_interval(test.gap, test.low, test.high)} ({test.members_a} and {test.members_b} networks, "
         f"{p_text(test.p_holm)})."
     )
     if not test.closer_within and min(test.members_a, test.members_b) < _FEWEST_TWINS:

@@ -180,8 +180,8 @@ def _notes(
     for name, levels in {layout.levels[0]: trials[layout.levels[0]], **factors}.items():
         counts = levels[is_first_row].value_counts().sort_index()
         if len(counts) <= _MOST_LISTED_LEVELS:
-            listing = ", ".join(f"{as_text(level)} ({counted(count, 'trial')})" for level, count in counts.items())
-            notes.append(f"Levels of {name}: {listing}.")
+            listing = ", ".join(f"{count:,} at {name}={as_text(level)}" for level, count in counts.items())
+            notes.append(f"Number of trials: {listing}.")
     for name, label in zip(factors, cells[0].cohort.factors, strict=True):
         if label != name:
             notes.append(f"The factor {name} is called {label} in the results.")

@@ -99,9 +99,9 @@ Proportion of searches that ended at a fixed point: A fixed point is a state tha
 Proportion of those fixed points with a mode that grows: The proportion of the fixed points that are unstable.
 Slowest time constant at the stable fixed points: >-
   The number of steps in which the most persistent disturbance of a stable fixed point decays by a factor of e.
-R², or accuracy, of a decoder at the last step: How well a linear decoder reads the target from the last state.
+Decoding of the target at the last step (R² or accuracy): How well a linear decoder reads the target from the last state.
 Speed where the searches ended: The median distance that the state moves in one step, at the end of a search.
-Speed of the mean state when the answer is due: How far the mean state over trials moves in the step of the response.
+Speed of the trial-averaged state when the answer is due: How far the mean state over trials moves in the step of the response.
 Error of the answer at the slow points: How far the output at a slow point is from the target of the search's trial.
 Drift of the answer that all trials share: How far the mean output moves in each step after the response was due.
 Drift of the answer that differs by trial: >-

@@ -103,7 +103,7 @@ keys:
   updates:
     name: cued values
     counts: cued value
-    axis: Cued values (updates)
+    axis: Cued values
     task: wmlab.tasks.sequences.orientations.Orientations
   pairs: {name: pairs, counts: pair}
   rules: {name: rules, counts: rule}

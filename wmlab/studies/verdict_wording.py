@@ -53,10 +53,10 @@ def _describe_values(evidence: Evidence) -> str:
     level, samples = claim.at[evidence.worst_level], evidence.samples[evidence.worst_level]
     place = f"at {probe}" if (probe := _probe_text(evidence, level)) else ""
     if len(claim.at) > 1:
-        place = f"in the least favourable of {len(claim.at)} cases{', ' if place else ''}{place}"
+        place = f"in the least favourable of the claim's {len(claim.at)} cases{', ' if place else ''}{place}"
     interval = ""
     if np.isfinite(low):
-        widened = f", widened for the {len(claim.at)} cases" if len(claim.at) > 1 else ""
+        widened = f", corrected for the {len(claim.at)} cases" if len(claim.at) > 1 else ""
         interval = f" (95% interval {number(low)} to {number(high)}{widened})"
     if claim.b is None:
         whom = whom_text(evidence, level)
@@ -131,4 +131,4 @@ def _beside_chance(scores: dict[Metric, Sample]) -> str:
     if first.measure.scale != "log":
         return f"which is {chances}"
     multiples = listed(number(sample.mean / (sample.chance or np.nan)) for sample in scores.values())
-    return f"with {multiples} times the error of the best constant answer ({chances})"
+    return f"with {multiples} times the error at chance ({chances})"

@@ -52,10 +52,8 @@ def describe_probes(condition: Condition) -> list[Statement]:
     details = {}
     for probe, levels in levels_by_probe.items():
         label = condition.names.axis_title(str(probe), condition.description.axis_label(str(probe)))
-        details[probe] = Clause(f"{label[:1].lower()}{label[1:]} at {series(map(value_text, levels))}")
-    statements = [
-        Statement("probes", Clause("The members were also probed by changing one setting at a time"), details)
-    ]
+        details[probe] = Clause(f"{label[:1].lower()}{label[1:]} set to {value_text(list(levels))}")
+    statements = [Statement("probes", Clause("Further tests changed one setting at a time"), details)]
     for name, levels in job.config.get("protocol", {}).get("train_on", {}).items():
         task = job.config["task"]
         value = task.get("attributes", task).get(name)
@@ -91,8 +89,8 @@ def describe_members(condition: Condition) -> list[Statement]:
     kind = "independent instance"
     per_condition = " per condition" if condition.labels else ""
     size = Clause(f"The sample was {counted(condition.counts['members'], kind)} of the model (members){per_condition}")
-    seed = Clause(f"random numbers from the seed{'s' if len(seeds) > 1 else ''} {series(map(str, seeds))}")
-    return [Statement("members", size, {"seed": seed})]
+    seed = Clause(f"The random {'seeds were' if len(seeds) > 1 else 'seed was'} {series(map(str, seeds))}")
+    return [Statement("members", size), Statement("seed", seed)]
 
 
 def describe_criterion(condition: Condition) -> list[Statement]:

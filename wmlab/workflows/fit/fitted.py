@@ -30,7 +30,7 @@ class FittedModels:
         """Each model's jobs, by its name. A name leaves out the fit's own settings, unless only they differ."""
         of_each_model = grouped(self.all_jobs, lambda job: canonical(model_labels(job)))
         labels = [model_labels(jobs[0]) for jobs in of_each_model]
-        short_names = [self._name_of(_without_fit_settings(of_model)) for of_model in labels]
+        short_names = [self._name_of(_without_fit_settings(of_model, labels)) for of_model in labels]
         names = [
             name if short_names.count(name) == 1 else self._name_of(of_model)
             for name, of_model in zip(short_names, labels, strict=True)
@@ -134,6 +134,7 @@ class FittedModels:
         if not name or f"model={labels['model']}" in self.names.renamings:
             name = self.names.value("model", labels["model"])
         texts = [self.names.literal.describe({key: value}) for key, value in labels.items() if key != "model"]
+        texts = [re.sub(r"^fit\.by\.(\w+)=null$", r"\1 shared", text) for text in texts]
         texts = [re.sub(r"^fit\.by\.(\w+)=", r"\1 by ", text).removeprefix("model.") for text in texts]
         details = [text for text in texts if text not in re.split(r"[( )]", name)]  # an object's name may have some
         return f"{name} ({', '.join(details)})" if details else name
@@ -171,10 +172,16 @@ def require_one_experiment(jobs: Sequence[JobResult], workflow: str) -> None:
         )
 
 
-def _without_fit_settings(labels: Labels) -> Labels:
-    """Drop the labels that a joint report gives to the protocol's keys, and those that say `differs by nothing`."""
-    return {
-        key: value
-        for key, value in labels.items()
-        if not key.startswith(("protocol.", "code")) and not (key.startswith("fit.by.") and value is None)
-    }
+def _without_fit_settings(labels: Labels, all_labels: list[Labels]) -> Labels:
+    """Drop the labels that a joint report gives to the protocol's keys.
+
+    A label that says that a parameter is shared by all conditions stays only if a version of this model lets it differ.
+    """
+    versions = [of_model for of_model in all_labels if of_model["model"] == labels["model"]]
+
+    def is_needless(key: str) -> bool:
+        if key.startswith("fit.by."):
+            return all(version.get(key) is None for version in versions)
+        return key.startswith(("protocol.", "code"))
+
+    return {key: value for key, value in labels.items() if not is_needless(key)}
