@@ -1,6 +1,6 @@
 """Ask whether networks with plastic synapses hold a sample in their activity or in their synapses.
 
-wmlab -m experiment=synaptic_memory hydra.sweep.dir=synapses
+wmlab -m experiment=synaptic_memory -o synapses
 python examples/decode_the_delay.py synapses
 """
 

@@ -12,7 +12,7 @@ def rerun_commands():
     """Return the script's commands, with each call of its function `experiments` written out."""
     names = " ".join(re.findall(r"^experiments (.*)", RERUN, re.MULTILINE)).split()
     lines = RERUN.replace('"$examples"', "examples").splitlines()
-    return {*lines, *(f"wmlab -m experiment={name} hydra.sweep.dir={name}" for name in names)}
+    return {*lines, *(f"wmlab -m experiment={name} -o {name}" for name in names)}
 
 
 def test_the_script_reruns_every_command_that_a_page_shows():

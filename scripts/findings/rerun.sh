@@ -8,23 +8,23 @@ cd "$1"
 
 experiments() {
     for name in "$@"; do
-        wmlab -m "experiment=$name" "hydra.sweep.dir=$name"
+        wmlab -m "experiment=$name" -o "$name"
     done
 }
 
 # The README's figure, at the default seed
-wmlab -m gating=sub,mult task=orient_add hydra.sweep.dir=readme
+wmlab -m gating=sub,mult task=orient_add -o readme
 
 # Both papers, which several pages draw on
-wmlab reproduce hydra.sweep.dir=papers
+wmlab reproduce -o papers
 
 # gating.md
 experiments curriculum
-wmlab tune gating=sub,mult task=orient_recall 'train.lr=tag(log,interval(1e-4,1e-1))' seed=9001 hydra.sweep.dir=tuned
-wmlab reproduce montero_fig4 hydra.sweep.dir=mnist
+wmlab tune gating=sub,mult task=orient_recall 'train.lr=tag(log,interval(1e-4,1e-1))' seed=9001 -o tuned
+wmlab reproduce montero_fig4 -o mnist
 
 # mechanisms.md
-wmlab -m gating=sub,mult task=orient_add seed=9001 hydra.sweep.dir=main
+wmlab -m gating=sub,mult task=orient_add seed=9001 -o main
 wmlab inspect main
 experiments gating_similarity
 wmlab inspect gating_similarity --members 30
@@ -47,7 +47,7 @@ wmlab people data/sz.csv --task rlwm --between group --exclude 'rt<=0.15' -o sz
 wmlab fit sz seed=9001 -o fit_sz
 
 # people.md
-wmlab score model=rnn,variable_precision,wm_habit gating=sub,mult seed=9001 hydra.sweep.dir=score
+wmlab score model=rnn,variable_precision,wm_habit gating=sub,mult seed=9001 -o score
 experiments blending retro_cue_trained retro_cue_matched ignore_update_matched
 
 # thesis.md
@@ -55,8 +55,8 @@ experiments ntl_readings stripe_readings ig_readings online_rates
 
 # open_problems.md
 experiments unreliable_feedback changing_rules gate_rates stripes_on_streams grid_worlds
-wmlab -m experiment=changing_rules model=ntl_dynamic model.atrs=1 hydra.sweep.dir=growing_rules
-wmlab --config-dir "$examples" -m task=moving_goal model.atrs=1,2,3 seed=9001 hydra.sweep.dir=moving_goal
+wmlab -m experiment=changing_rules model=ntl_dynamic model.atrs=1 -o growing_rules
+wmlab --config-dir "$examples" -m task=moving_goal model.atrs=1,2,3 seed=9001 -o moving_goal
 
 # reward.md
 experiments reward_gating reward_new_rules reward_errors

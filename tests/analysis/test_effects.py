@@ -126,7 +126,7 @@ def test_members_that_diverged_are_counted_and_their_side_wins_no_comparison_of_
     results = wmlab.Results([factorial(means, failed=3, gating="sub"), factorial(means, seed=1, gating="mult")])
     assert set(results.effects().query("a == 'gating=sub'")["n"]) == {7}
     assert "gating" not in set(results.effects()["term"])
-    assert "among 7 of the 10 members for gating=sub" in results.answer()
+    assert "over 7 of 10 members for gating=sub" in results.answer()
 
 
 def test_a_networks_probe_levels_are_paired_but_stay_out_of_the_answer():

@@ -14,7 +14,7 @@ DRIFT_MEASURES = {
     "decodable_at_last_step": "R² of a decoder of the sum, at four times the trained length",
     "shared_drift_per_step": "Drift of the output per step, common to all trials",
     "own_drift_per_step": "Drift of the output per step, differing between trials",
-    "state_speed": "Speed of the mean state when the response is due",
+    "state_speed": "Speed of the trial-averaged state when the response is due",
     "speed_after_search": "Speed at the slowest nearby state that a search found",
 }
 
