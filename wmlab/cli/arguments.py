@@ -123,12 +123,12 @@ COMMANDS = {
             Argument(
                 "--by",
                 choices=["file"],
-                help="Write `--by file` if folders of `wmlab people` hold the same participants, to pair them by id.",
+                help="Pair the participants of several `wmlab people` folders by id. Type the word `file` as it is.",
             ),
             Argument(
                 "--between",
                 choices=["file"],
-                help="Write `--between file` if such folders hold different participants, even where ids repeat.",
+                help="Treat the participants of such folders as different people, even where their ids repeat.",
             ),
         ],
         details="The statistics and figures are computed from the saved tables, so nothing is trained.",

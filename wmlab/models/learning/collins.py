@@ -69,7 +69,7 @@ class QLearning(Settings, LearningModel):
 class RLWM(QLearning):
     """Reinforcement learning beside a working memory, which learns at once but is small and fades."""
 
-    #: The learning rate of the incremental learning, which in `wm_habit` is the habit.
+    #: The learning rate of the slow process: reinforcement learning in `rlwm`, and the habit in `wm_habit`.
     alpha: Share = 0.05
     #: The capacity of working memory, in pictures.
     K: NonNegative = 3.0

@@ -150,8 +150,8 @@ class RecurrentLayer(nn.Module):
 class Network(nn.Module):
     """A trained recurrent network is an ordinary torch module.
 
-    It starts in `eval` mode, in which it behaves as it did in the tests, and you can still compute gradients. It runs
-    without noise, unless you give a `torch.Generator` to a method that takes one.
+    It starts in `eval` mode, and you can still compute gradients. It behaves as it did in the tests, except that it
+    runs without noise. To add the noise, give a `torch.Generator` to a method that takes one.
 
     Attributes:
         layers: The recurrent layers, from the input to the readout. Each has `input`, `recurrent` and

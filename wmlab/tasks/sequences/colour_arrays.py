@@ -36,8 +36,8 @@ MEAN_ERROR = Measure("absolute_error", "Absolute error, degrees", "count", "lowe
 class ColourArray(Settings):
     """The base of the tasks whose trials show an array of colours, then a blank delay, and then a probe."""
 
-    #: The number of colours, which are shown together as an *array*. By default, training uses the mixture of set sizes
-    #: in `protocol.train_on.set_size` instead. A later test at other delays, for example, still uses `task.set_size`.
+    #: The number of colours, which are shown together as an *array*. By default, training and the main test mix the set
+    #: sizes in `protocol.train_on.set_size`, so this key applies only when another key, such as the delay, is probed.
     set_size: Count = 4
     #: The number of locations at which a colour can appear.
     places: Annotated[int, Field(ge=1, le=64)] = 8

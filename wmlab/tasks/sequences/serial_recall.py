@@ -28,8 +28,8 @@ class SerialRecall(Settings):
     The last input is on throughout recall. A network is not told what it has answered.
     """
 
-    #: The number of items in a list. By default, training uses the mixture of lengths in `protocol.train_on.length`
-    #: instead. A later test at other delays, for example, still uses `task.length`.
+    #: The number of items in a list. By default, training and the main test mix the lengths in
+    #: `protocol.train_on.length`, so this key applies only when another key, such as the delay, is probed.
     length: Count = 9
     #: The number of different items. No item is repeated in a list until all of them have appeared.
     items: Annotated[int, Field(ge=2, le=1000)] = 10

@@ -27,9 +27,8 @@ class TuneKeys(Settings):
     #: tried depends on this number, but not on the launcher.
     batch: Count = 4
     #: The measure to optimise, such as `cross_entropy` or `epochs`. It must be a built-in measure in the table
-    #: `members`, or one that you declare with `wmlab.Measure`. With `null`, it is the task's main measure. A measure
-    #: that you declare with `headline=True` replaces that default, if all the conditions that are compared on the task
-    #: have it.
+    #: `members`, or one that you declare with `wmlab.Measure`. With `null`, it is the task's main measure. If you
+    #: declare a measure with `headline=True`, and every condition on that task has it, your measure is the default.
     metric: str | None = None
     #: Whether higher or lower values of that measure are better. With `null`, wmlab uses the direction that is declared
     #: for the measure.
