@@ -50,11 +50,12 @@ def test_the_paragraph_has_the_design_the_pattern_over_the_probes_and_the_traini
         "The subLSTM and the LSTM were compared on the task t, using 8 networks each",
         "The training trials had 1 distractor",
         "On trials like those in training, any gap between the two was too small to matter: the mean squared error was "
-        "1 for the subLSTM and 1.02 for the LSTM, where chance is 100 (a factor of 1.02, 95% interval 0.95 to 1.10, "
-        "corrected p > 0.99)",
+        "1 for the subLSTM and 1.02 for the LSTM (a factor of 1.02, 95% interval 0.95 to 1.10, corrected p > 0.99)",
+        "Chance is 100",
         "The LSTM did better than the subLSTM at 9 and 19 distractors",
         "The widest of these gaps was at 19 distractors: the mean squared error was 1.06 for the LSTM and 4 for the "
-        "subLSTM, where chance is 100 (a factor of 3.77, 95% interval 3.5 to 4.06, corrected p < 0.0001)",
+        "subLSTM (a factor of 3.77, 95% interval 3.5 to 4.06, corrected p < 0.0001)",
+        "Chance is 100",
         "Any gap was too small to matter at 2 distractors",
         "Neither the subLSTM nor the LSTM was clearly better than chance at 49 and 99 distractors",
         "The subLSTM was worse than chance at all of these levels",
@@ -85,7 +86,7 @@ def test_training_time_is_compared_only_where_it_clearly_differs(epochs, remark)
         (1.04, SPREAD, "any gap between the two was too small to matter", False),
         (1.12, SPREAD, "clear, but too small to matter", False),
         (1.2, SPREAD, "did better than", False),
-        (1.04, WIDE, "its interval leaves room for a larger one", False),
+        (1.04, WIDE, "its interval does not rule out one that matters", False),
         (1.3, WIDE, "did not clearly differ", True),
     ],
 )
@@ -94,7 +95,7 @@ def test_a_gap_is_too_small_to_matter_only_if_its_whole_interval_is(ratio, sprea
     assert words in results.answer()
     assert ("members in each" in results.answer()) == ("(needs" in results.latex("contrasts")) == asks_for_members
     is_negligible = spread is SPREAD and ratio < 1.2
-    assert results.contrasts()["negligible"][0] == ("less than a factor of 1.25" in results.answer()) == is_negligible
+    assert results.contrasts()["negligible"][0] == ("both a factor of 1.25" in results.answer()) == is_negligible
 
 
 @pytest.mark.parametrize(("chance", "is_negligible"), [(100, True), (2, False)])

@@ -75,7 +75,7 @@ def test_an_interaction_and_its_difference_are_t_tests_of_each_members_own_contr
     [
         ((10, 10, 40, 10), "linear", "at cue=good minus the mean at cue=bad was 49 at load=high and 0 at load=low"),
         ((10, 40, 20, 10), "linear", "at cue=bad minus the mean at cue=good was 49 at load=low and -16.3 at load=hi"),
-        ((10, 10, 20, 60), "log", "divided by the mean at cue=bad was 6 at load=low and 2 at load=high, a factor of 3"),
+        ((10, 10, 20, 60), "log", "cue=bad was 6 at load=low and 2 at load=high. The two differ by a factor of 3"),
     ],
 )
 def test_an_interaction_is_stated_by_its_two_simple_effects(means, scale, words):
@@ -201,3 +201,22 @@ def test_an_interaction_is_found_when_it_is_there_and_rarely_otherwise(groups, l
     ]
     is_clear = [test.p < 0.05 for test in tests]
     assert lowest <= np.mean(is_clear) <= highest
+
+
+@pytest.mark.parametrize(("lowest_mean", "scales"), [(1e-8, {"linear"}), (0.01, {"linear", "log"})])
+def test_values_that_are_practically_zero_are_not_tested_on_a_log_scale(lowest_mean, scales):
+    result = factorial({("bad",): 0.5, ("good",): lowest_mean}, factors=("cue",), noise=lowest_mean / 10)
+    assert set(wmlab.Results([result]).effects()["scale"]) == scales
+
+
+def test_a_row_that_compares_two_conditions_effects_shows_both_of_them():
+    def growing_by(factor, **labels):
+        return factorial({(1,): 1, (9,): factor}, factors=("load",), scale="log", noise=1e-5, **labels)
+
+    results = wmlab.Results([growing_by(2, gating="a"), growing_by(8, gating="b")])
+    (block,) = results.sections[0].tables["effects"].blocks
+    assert block.rows[-1][:3] == [
+        "Effect of load: 9 against 1",
+        "gating=a against gating=b",
+        "× 2 against × 8: × 0.25 [0.25, 0.25]",
+    ]

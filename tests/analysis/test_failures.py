@@ -124,7 +124,9 @@ def test_the_count_of_unclear_comparisons_leaves_no_room_for_findings_that_do_no
     means = {"a": 0.9, "b": 0.96, "c": 0.97}
     results = Results([job(mean * SPREAD, chance=1, gating=name) for name, mean in means.items()])
     assert set(results.contrasts()["finding"]) == {"unclear"}
-    assert "the result was unclear in 2 and neither side was clearly better than chance in 1." in results.answer()
+    assert "None of the 3 comparisons by gating favoured either side" in results.answer()
+    assert "2 gave an unclear result and 1 found neither side clearly better than chance." in results.answer()
+    assert results.contrasts()["verdict"].iloc[-1] == "Neither is clearly better than chance"
 
 
 @pytest.mark.slow

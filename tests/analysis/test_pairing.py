@@ -48,7 +48,9 @@ def test_a_small_effect_is_found_within_people_who_differ_a_lot():
     assert row[["paired", "n", "better"]].tolist() == [True, 8, ""]
     assert row[["p", "low", "high"]].tolist() == pytest.approx([expected.pvalue, *expected.confidence_interval()])
     assert row["finding"] != "unclear"
-    assert "paired t tests of 8 people" in results.answer()
+    assert "paired t tests (8 people)" in results.answer()
+    legend = results.sections[0].tables["contrasts"].legend
+    assert ("paired t test" in legend, "Welch" in legend) == (True, False)
 
 
 def test_the_same_numbers_between_groups_are_unclear():

@@ -27,8 +27,8 @@ def test_the_answer_says_which_is_better_by_how_much_and_how_surely(order):
     results = Results([job(4 * SPREAD, gating="sub"), job(SPREAD, gating="mult")][::order])
     assert results.answer().endswith(
         "on the task t, using 8 members each. The training trials had 1 distractor. On trials like those in training, "
-        "gating=mult did better than gating=sub: the mean squared error was 1 for gating=mult and 4 for gating=sub, "
-        "where chance is 1,000 (a factor of 4, 95% interval 3.71 to 4.31, corrected p < 0.0001).\n"
+        "gating=mult did better than gating=sub: the mean squared error was 1 for gating=mult and 4 for gating=sub "
+        "(a factor of 4, 95% interval 3.71 to 4.31, corrected p < 0.0001). Chance is 1,000.\n"
         "All 16 members learned the task."
     )
     row = results.contrasts().iloc[0]

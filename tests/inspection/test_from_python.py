@@ -230,5 +230,5 @@ def test_inspect_takes_modules_beside_cells(cli):
     assert len(pd.read_csv("out/inspect/similarity.csv")) == 9 * 8 / 2 - 9
     assert set(pd.read_csv("out/inspect/figures/spectra.csv")["model"]) == {"rnn", "ssm"}
     assert set(pd.read_csv("out/inspect/figures/cross_temporal.csv")["state"]) == {"h", "c", "units", "blocks.1.units"}
-    assert "do not clearly resemble each other more" in Path("out/inspect/report.html").read_text(encoding="utf-8")
+    assert "are not clearly more alike" in Path("out/inspect/report.html").read_text(encoding="utf-8")
     assert "no label colour" in cli("inspect out --label colour")[1]

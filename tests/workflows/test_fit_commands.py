@@ -43,7 +43,7 @@ def test_a_users_models_are_fitted_on_a_launcher_mirrored_without_trials_and_rec
     shutil.rmtree("people")
     status, output = cli("recover fit fit.folds=0 tracking=none -o again")
     assert status == 0, output
-    assert "these trials can tell the models apart" in output
+    assert "this experiment can tell the models apart" in output
     assert {path.stem for path in Path("again/figures").iterdir()} == {"confusion", "recovery-flat", "recovery-limited"}
     assert cli("extend fit seeds=9")[0] == 2
 

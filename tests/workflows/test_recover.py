@@ -14,8 +14,9 @@ QUICK = "fit.folds=0", "fit.simulations=0"
 def test_models_and_parameters_that_can_be_told_apart_are_recovered():
     fits = fit(read(trials_of(holding(*np.linspace(0.8, 4, 8)), repeats=150)), *QUICK, model=[Flat(), Limited()])
     results = recover(fits)
-    assert results.answer().startswith("With 8 simulated people from each model, these trials can tell the models")
+    assert results.answer().startswith("With 8 simulated people from each model, this experiment can tell the models")
     assert "cannot" not in results.answer()
+    assert "The random seed was 0." in results.methods()
     confusion = results.workflow_table("confusion").set_index(["simulated_from", "fitted"])
     assert confusion["verdict"].tolist() == ["source", "worse", "worse", "source"]
     assert confusion["share"].tolist() == pytest.approx([1, 0, 0, 1], abs=0.13)
@@ -26,7 +27,7 @@ def test_models_and_parameters_that_can_be_told_apart_are_recovered():
 
 def test_models_that_are_the_same_cannot_be_told_apart():
     answer = recover(fit(read(trials_of(steady(0.6, 0.7, 0.8))), *QUICK, model=[Flat(), FlatInOdds()])).answer()
-    assert "these trials cannot tell all of the models apart by AIC" in answer
+    assert "this experiment cannot tell all of the models apart by AIC" in answer
     assert "When Flat generated the data, it fitted exactly as well as FlatInOdds" in answer
     assert "is 50% for Flat and 50% for FlatInOdds. The best model for a single person is therefore weak" in answer
 

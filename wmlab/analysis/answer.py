@@ -82,9 +82,10 @@ def _joined(sentences: Sequence[str]) -> str:
 
 
 def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[Comparison]) -> Wording:
-    """Describe the scores, and the findings along each swept key. Only the first key, models if swept, leads.
+    """Describe the scores, and the findings along each swept key. The first key, models if swept, comes first.
 
-    The shares of members that learned are left out unless they clearly differ.
+    With more than two keys, only that key is in the opening. The shares of members that learned are left out
+    unless they clearly differ.
     """
     worse_than_chance = list(describe_worse_than_chance(conditions))
     if len(conditions) == 1:
@@ -98,7 +99,7 @@ def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[
     findings, details = list(describe_scores(conditions)), []
     for family in families[:_MOST_KEYS]:
         wording = describe_family(family, in_full=family is families[0])
-        if family is families[0]:
+        if family is families[0] or len(families) == 2:
             findings += wording.findings
         else:
             details.append(_joined(wording.findings))

@@ -11,6 +11,7 @@ import pandas as pd
 from wmlab.analysis import statistics
 from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import LEARNED, Condition
+from wmlab.analysis.contrast_table import verdict_text
 from wmlab.analysis.pairing import by_identity, complete_and_lacking
 from wmlab.analysis.pairs import Pair, free_keys, pairs_along
 from wmlab.analysis.samples import Metric, Sample, difference, paired_difference
@@ -22,7 +23,7 @@ _COLUMNS = [
     *("mean_a", "mean_b", "kind", "effect", "low", "high", "n", "p", "p_holm"),
     *("finding", "better", "members_to_settle", "includes", "family", "withheld"),
     *("chance_a", "chance_b", "diverged_a", "diverged_b", "no_winner"),
-    *("at", "paired", "lacking", "negligible"),
+    *("at", "paired", "lacking", "negligible", "verdict"),
 ]
 _SIDES = ("a", "b")
 
@@ -174,6 +175,7 @@ def _row(comparison: Comparison) -> dict[str, Any]:
         "paired": comparison.pair.is_paired,
         "lacking": ", ".join(comparison.lacking),
         "negligible": comparison.is_negligible,
+        "verdict": verdict_text(comparison),
     }
 
 

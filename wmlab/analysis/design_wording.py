@@ -105,7 +105,7 @@ def _factors_text(conditions: Sequence[Condition]) -> str:
         if len(values) > _MOST_NAMED and all(map(is_number, values)):
             values_text = f"{len(values)} values from {value_text(min(values))} to {value_text(max(values))}"
         else:
-            values_text = listed(names.value(key, value) for value in values)
+            values_text = listed(names.value_after_key(key, value) for value in values)
         factors.append(f"{names.key(key)} ({values_text})")
     return listed(factors, _MOST_KEYS)
 

@@ -37,7 +37,8 @@ def contrast_clause(effect: FactorEffect) -> str:
     is_reversed = _is_negative(effect)
     size, evidence = _size_and_evidence(effect, is_reversed)
     if earlier:
-        return f"{_simple_effects_text(effect)}, a {'factor' if effect.is_log else 'difference'} of {size} ({evidence})"
+        amount = f"a factor of {size}" if effect.is_log else size
+        return f"{_simple_effects_text(effect)}. The two differ by {amount} ({evidence})"
     if is_reversed:
         higher, lower = lower, higher
     comparison = f"times as high at {higher} as" if effect.is_log else f"higher at {higher} than"

@@ -1,43 +1,81 @@
 """Main effects and interactions as a table for reading."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from wmlab.analysis.effects import FactorEffect, MeasureEffects
-from wmlab.analysis.summary import with_interval
+from wmlab.analysis.summary import number, with_interval
 from wmlab.analysis.tables import Block, Table
-
-_HOW_TO_READ = (
-    "Each member's own differences are tested, averaged over the other factors. A row with two conditions has the "
-    "first's effect less the second's. A ratio (×) is from the log scale. A term with several contrasts has an F test, "
-    "with Greenhouse and Geisser's correction, and below it single contrasts with their own 95% intervals. p is "
-    "corrected by Holm's method: for each measure, the terms as one family and those single contrasts as another. "
-    "An interaction can vanish on another scale, so the last column has the p from there."
-)
+from wmlab.analysis.words import listed, value_text
 
 
 def effects_table(tested: Sequence[MeasureEffects]) -> Table:
     """Tabulate the tests on each measure's own scale, with a block for each measure."""
     blocks = []
+    shown: list[FactorEffect] = []
     for of_measure in tested:
         effects = [effect for effect in of_measure.effects if effect.is_on_own_scale]
         if effects:
             other_scale = "linear" if effects[0].is_log else "log"
-            columns = [effects[0].label, "Of", "Effect", "n", "Corrected p", "Finding", f"p on a {other_scale} scale"]
+            columns = [effects[0].label, "For", "Size", "n", "Corrected p", "Finding", f"p on a {other_scale} scale"]
             blocks.append(Block(columns, [_table_row(effect, of_measure) for effect in effects]))
-    return Table("Effects", _HOW_TO_READ, blocks)
+            shown += effects
+    return Table("Effects", " ".join(_explain(shown)), blocks)
+
+
+def _explain(effects: Sequence[FactorEffect]) -> Iterator[str]:
+    """Yield the sentences of the legend, which explains only the kinds of row that the table has."""
+    whom = "person" if all(effect.design.group.cohort for effect in effects) else "member"
+    yield f"These rows test the factors that vary within each {whom}, averaging over any other such factors."
+    if any(effect.compared is None for effect in effects):
+        yield (
+            "An F test (with the Greenhouse–Geisser correction) asks whether any of several levels differ, and the "
+            "rows below it compare particular levels."
+        )
+    if any(effect.is_log for effect in effects):
+        yield "A size marked × is a ratio: the first thing named, divided by the second."
+    if not all(effect.is_log for effect in effects):
+        yield "A size without a mark is a difference: the first thing named, minus the second."
+    yield "The 95% confidence interval is in [ ]."
+    if any(effect.pair for effect in effects):
+        yield "Where the column “For” sets one condition against another, the row tests whether the two differ."
+    yield "For each measure, the p values are corrected together by Holm's method."
+    if any(effect.is_follow_up for effect in effects):
+        yield "The rows below the F tests are corrected separately from the rest."
+    yield "An interaction can depend on the scale, so the last column repeats each test on another scale, if possible."
 
 
 def _table_row(effect: FactorEffect, of_measure: MeasureEffects) -> list[str]:
-    """Return the term, whom it is of, its size or F ratio, the members, the corrected p, the finding and the check."""
-    term = effect.term_text(effect.names)
-    title = f"{term}: {effect.contrast_text}" if effect.compared else term
-    whom = (" / " if effect.is_log else " − ").join(effect.group_names(effect.names)) or effect.design.group.name
-    size = effect.f_text
-    if effect.compared is not None:
-        size = with_interval(effect.estimate.mean, effect.estimate.low, effect.estimate.high)
-        size = f"× {size}" if effect.is_log else size
+    """Return what is tested and for whom, its size or F ratio, the members, the p, the finding and the check."""
+    whom = " against ".join(effect.group_names(effect.names)) or effect.design.group.name
     members = ", ".join(str(len(design.matrix)) for design in effect.designs)
     twin = of_measure.on_other_scale(effect)
     other_p = f"{twin.p_holm:.2g}" if twin else ""
     finding = "Unclear after correction" if effect.is_lost_to_correction else effect.finding.capitalize()
-    return [title, whom, size, members, f"{effect.p_holm:.2g}", finding, other_p]
+    return [_title(effect), whom, _size_text(effect), members, f"{effect.p_holm:.2g}", finding, other_p]
+
+
+def _title(effect: FactorEffect) -> str:
+    """Name a test, as in "Effect of delay", "Effect of delay: 9 against 1" or "Interaction of cue and delay"."""
+    if not effect.term:
+        return "Mean over all levels"
+    factors = listed(map(effect.names.key, effect.term))
+    title = f"Effect of {factors}" if len(effect.term) == 1 else f"Interaction of {factors}"
+    if not effect.compared:
+        return title
+    pairs = [
+        " against ".join(effect.names.value(factor, value_text(level)) for level in levels)
+        for factor, levels in effect.compared.items()
+    ]
+    return f"{title}: {', at '.join(pairs)}"
+
+
+def _size_text(effect: FactorEffect) -> str:
+    """Write the F ratio, or else the size with its interval. Two groups' own effects come before their gap."""
+    if effect.compared is None:
+        return effect.f_text
+    mark = "× " if effect.is_log else ""
+    size = mark + with_interval(effect.estimate.mean, effect.estimate.low, effect.estimate.high)
+    if not (effect.pair and effect.compared):
+        return size
+    first, second = (mark + number(of_group) for of_group in effect.contrast_in_each_group())
+    return f"{first} against {second}: {size}"

@@ -22,6 +22,7 @@ from wmlab.store.identity import grouped
 
 _HIGHEST_ORDER = 3  # interactions of more factors than this are not tested
 _ALL_PAIRS_UP_TO = 4  # of a factor with more named levels than this, each level is compared with the first
+_PRACTICALLY_ZERO = 1e-4  # as a share of the largest value
 _NO_ESTIMATE = statistics.Effect(np.nan, np.nan, np.nan, 0, np.nan)
 _COLUMNS = [
     *("metric", "term", "contrast", "a", "b", "scale", "effect", "low", "high", "n"),
@@ -136,6 +137,14 @@ class FactorEffect:
         first, second = sums[0], -sums[1]
         return (np.exp(first), np.exp(second)) if self.is_log else (first, second)
 
+    def contrast_in_each_group(self) -> list[float]:
+        """Return the size of its contrast in each of its groups, which on the log scale is a ratio."""
+        assert self.compared
+        scale: Scale = "log" if self.is_log else "linear"
+        weights = _weights(self.design.levels, self.compared)
+        sizes = [(statistics.transformed(design.matrix, scale) @ weights).mean() for design in self.designs]
+        return [float(np.exp(size) if self.is_log else size) for size in sizes]
+
     def term_text(self, names: Names) -> str:
         """Write its factors as in "A × B". For two groups, the keys in which they differ come first."""
         between = []
@@ -219,7 +228,7 @@ def _test_terms(groups: GroupsToTest, is_log: bool) -> Iterator[FactorEffect]:
     """Test each main effect and interaction. A term with several contrasts gets an F test, and then each of those."""
     designs, pair, _ = groups
     matrices = [design.matrix for design in designs]
-    if is_log and designs[0].measure.scale != "log" and not all((matrix > 0).all() for matrix in matrices):
+    if is_log and designs[0].measure.scale != "log" and any(map(_has_zeros, matrices)):
         return
     matrices = [statistics.transformed(matrix, "log" if is_log else "linear") for matrix in matrices]
     shares = [1, -1] if pair else [1 / len(designs)] * len(designs)
@@ -240,6 +249,14 @@ def _test_terms(groups: GroupsToTest, is_log: bool) -> Iterator[FactorEffect]:
             test = anova.f_test(*(of_group[:, None] for of_group in scores))
             estimate = _estimate(scores, test, is_log)._replace(n=count)
             yield FactorEffect(groups, term, compared, has_several_contrasts, is_log, estimate, test)
+
+
+def _has_zeros(matrix: np.ndarray) -> bool:
+    """Say whether any value is negative or practically zero, like a fitted proportion at its bound.
+
+    The logarithm of such a value would be decided by rounding, and would outweigh all others.
+    """
+    return bool(matrix.min() <= max(_PRACTICALLY_ZERO * matrix.max(), 0))
 
 
 def _terms(designs: tuple[Design, ...], pair: Pair | None) -> list[tuple[str, ...]]:

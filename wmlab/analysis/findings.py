@@ -53,18 +53,25 @@ def _describe_counts(outcomes: ByOutcome, family: Sequence[Comparison]) -> str:
         return ""
     pair = family[0].pair
     scope = f" with {pair.a.names.phrase(pair.family_labels)}" if pair.family_labels else ""
-    by_outcome = {
-        "the gap was clear": outcomes.clear,
-        "any gap was too small to matter": outcomes.negligible,
-        "the result was unclear": outcomes.unclear,
-        "neither side was clearly better than chance": outcomes.failing,
-    }
-    counts = {clause: len(comparisons) for clause, comparisons in by_outcome.items() if comparisons}
     kind = f"by {pair.a.names.key(family[0].key)}{scope}"
-    if len(counts) == 1:
-        how_many = {1: "the one comparison", 2: "both comparisons"}.get(tested, f"all {tested:,} comparisons")
-        return f"In {how_many} {kind}, {next(iter(counts))}."
-    return f"Of {tested:,} comparisons {kind}, {listed(f'{clause} in {count:,}' for clause, count in counts.items())}."
+    present = [(words, len(comparisons)) for words, comparisons in _with_words(outcomes) if comparisons]
+    if len(present) == 1:
+        how_many = {1: "The one comparison", 2: "Both comparisons"}.get(tested, f"All {tested:,} comparisons")
+        return f"{how_many} {kind} {present[0][0]}."
+    counts = listed(f"{count:,} {words}" for words, count in present)
+    if outcomes.clear:
+        return f"Of {tested:,} comparisons {kind}, {counts}."
+    return f"None of the {tested:,} comparisons {kind} favoured either side: {counts}."
+
+
+def _with_words(outcomes: ByOutcome) -> list[tuple[str, list[Comparison]]]:
+    """Return the comparisons of each outcome, after the words that say what they showed."""
+    return [
+        ("showed a clear gap", outcomes.clear),
+        ("ruled out any gap that matters", outcomes.negligible),
+        ("gave an unclear result", outcomes.unclear),
+        ("found neither side clearly better than chance", outcomes.failing),
+    ]
 
 
 def _describe_leaders(outcomes: ByOutcome, family: Sequence[Comparison]) -> list[str]:

@@ -14,7 +14,7 @@ COUNT_MARGIN = 0.05  # of the larger mean
 
 
 class Margin(NamedTuple):
-    """The lowest and highest effect that would not matter, and the words that follow "less than"."""
+    """The lowest and highest effect that would not matter, and the words that follow "rules out"."""
 
     low: float
     high: float
@@ -39,10 +39,10 @@ def margin_between(first: Sample, second: Sample) -> Margin:
     if scale == "log":
         return _margin_of_ratio(first, second)
     if scale == "share":
-        return Margin(-SHARE_MARGIN, SHARE_MARGIN, f"{SHARE_MARGIN}")
+        return Margin(-SHARE_MARGIN, SHARE_MARGIN, f"a difference of {SHARE_MARGIN}")
     if scale == "count":
         width = COUNT_MARGIN * max(first.mean, second.mean)
-        return Margin(-width, width, f"{COUNT_MARGIN:.0%} of the larger mean")
+        return Margin(-width, width, f"a difference of {COUNT_MARGIN:.0%} of the larger mean")
     return NO_MARGIN
 
 
@@ -56,5 +56,5 @@ def _margin_of_ratio(first: Sample, second: Sample) -> Margin:
         return NO_MARGIN
     allowed_gap = CHANCE_MARGIN * float(chance)
     factor = min(RATIO_MARGIN, 1 + allowed_gap / min(first.mean, second.mean))
-    words = f"a factor of {RATIO_MARGIN} and less than {CHANCE_MARGIN:.0%} of the chance level"
+    words = f"both a factor of {RATIO_MARGIN} and a difference of {CHANCE_MARGIN:.0%} of the chance level"
     return Margin(1 / factor, factor, words)

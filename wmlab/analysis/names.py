@@ -15,6 +15,7 @@ MODEL_KEYS = ("model", "gating")  # together they choose the model
 _NAMED_GROUPS = (*MODEL_KEYS, "task", "protocol")
 _ARTICLE = "the "
 _TRAIN_ON = "protocol.train_on."
+_TRAINING_ON = "training on "
 _MOST_TRAINED_LEVELS = 3  # more levels than this are named by their range
 
 
@@ -75,6 +76,10 @@ class Names:
         """Return the name to show for one value of a key."""
         option = f"{key}={as_text(value)}"
         return self.renamings.get(option) or _bare(self.usual.get(option, "")) or as_text(value)
+
+    def value_after_key(self, key: str, value: Any) -> str:
+        """Return the name of a value for a list that follows the name of its key, which it then need not repeat."""
+        return self.value(key, value).removeprefix(_TRAINING_ON)
 
     def axis_title(self, probe: str, declared: str) -> str:
         """Return the title of a probe's axis: the user's name, the usual one, or else the one that was `declared`."""
@@ -209,7 +214,7 @@ class Names:
             if len(levels) > _MOST_TRAINED_LEVELS and all(map(is_number, levels))
         }
         distinct = next((texts for texts in (in_short, in_full) if len(set(texts.values())) == len(texts)), {})
-        return {option: f"training on {text}" for option, text in distinct.items()}
+        return {option: _TRAINING_ON + text for option, text in distinct.items()}
 
     def _require_distinct(self, settings: Iterable[tuple[str, str]]) -> None:
         """Raise if two values of one key would be shown under the same name. Each setting is a key and a value."""

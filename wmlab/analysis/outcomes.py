@@ -83,7 +83,11 @@ def lead_text(comparison: Comparison) -> str:
 
 def describe_lead(lead: Sequence[Comparison], family: Sequence[Comparison]) -> str:
     """Say that one side leads the other, and where. The same side leads in all of these comparisons."""
-    return as_sentence(lead_text(lead[0]), where_text(lead, family, may_name_measures=lead[0].has_winner))
+    where = where_text(lead, family, may_name_measures=lead[0].has_winner)
+    are_all_clear_gaps = len(lead) == len(ByOutcome.of(family).clear) < len(family)
+    if are_all_clear_gaps and where.endswith(" comparisons"):  # "in 5 of 10 comparisons" would sound like a draw
+        where = "wherever the gap was clear"
+    return as_sentence(lead_text(lead[0]), where)
 
 
 def where_text(subset: Sequence[Comparison], family: Sequence[Comparison], may_name_measures: bool = True) -> str:
@@ -101,7 +105,8 @@ def where_text(subset: Sequence[Comparison], family: Sequence[Comparison], may_n
     places = []
     for group in by_context:
         levels = places_text([comparison.metric for comparison in group], group[0].pair.sides, names_measures)
-        places.append(f"{levels} {context_text(group[0])}".strip())
+        context = context_text(group[0])
+        places.append(f"{context} ({levels})" if context and levels else context or levels)
     return listed(places)
 
 
@@ -129,7 +134,7 @@ def describe_nearest_to_clear(unclear: Sequence[Comparison]) -> str:
     nearest = min(unclear, key=lambda comparison: np.nan_to_num(comparison.members_to_settle, nan=np.inf))
     if nearest.has_equal_means:
         return ""
-    subject = "The unclear gap that came nearest to being clear" if len(unclear) > 1 else "The unclear gap"
+    subject = "Of the unclear gaps, the closest call" if len(unclear) > 1 else "The one unclear gap"
     return " ".join(filter(None, [_single_out(subject, nearest), why_unclear(nearest), what_would_settle(nearest)]))
 
 
@@ -149,8 +154,7 @@ def describe_cautions(outcomes: ByOutcome, family: Sequence[Comparison]) -> Iter
     if any(_has_unequal_tests(comparison) for comparison in outcomes.clear):
         yield "Where two conditions were tested on different task settings, neither is called better."
     if margins := dict.fromkeys(comparison.margin.words for comparison in outcomes.negligible):
-        sizes = ", or else less than ".join(margins)
-        yield f"A gap is called too small to matter if, over its whole 95% interval, it is less than {sizes}."
+        yield f"A gap is called too small to matter if its 95% interval rules out {', or else '.join(margins)}."
 
 
 def _describe_withheld(all_withheld: Sequence[Comparison], family: Sequence[Comparison]) -> str:

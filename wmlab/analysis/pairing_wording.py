@@ -16,7 +16,7 @@ def describe_pairing(comparisons: Sequence[Comparison]) -> Iterator[str]:
         return
     counts = [comparison.difference.effect.n for comparison in paired]
     count = str(max(counts)) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
-    sentences = [f"Conditions that the same people did are compared by paired t tests of {count} people."]
+    sentences = [f"Conditions within participants were compared by paired t tests ({count} people)."]
     absences = grouped(dict.fromkeys(_absences(paired)), lambda absence: absence[1])
     for of_one_kind in absences[:_MOST_REMARKS]:
         people = [person for person, _ in of_one_kind]

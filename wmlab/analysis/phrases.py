@@ -10,7 +10,7 @@ from wmlab.analysis.comparison import UNCLEAR, Comparison
 from wmlab.analysis.conditions import LEARNED, Condition, member_noun
 from wmlab.analysis.samples import Metric, Sample
 from wmlab.analysis.summary import chance_text, failures_in_words, level_text, levels_text, number
-from wmlab.analysis.words import capitalised, listed, measure_in_sentence, unit_sign
+from wmlab.analysis.words import capitalised, listed, measure_in_sentence, series, unit_sign
 from wmlab.store.identity import grouped
 
 MOST_MEMBERS = 10_000  # no more members than this are worth asking for
@@ -74,7 +74,7 @@ def places_text(metrics: Sequence[Metric], conditions: Sequence[Condition], name
             f"at {levels_text(of_probe, condition)}" if of_probe[0].cell else overall_text(conditions)
             for of_probe in grouped(of_measure, lambda metric: metric.probe)
         ]
-        levels = "" if sample.measure is LEARNED else listed(filter(None, places))
+        levels = "" if sample.measure is LEARNED else series(filter(None, places))
         measures_by_levels.setdefault(levels, []).append(measure_in_sentence(sample.measure))
     if not names_measures:
         return listed(filter(None, measures_by_levels))
@@ -95,14 +95,13 @@ def units_needed(comparison: Comparison) -> str:
 
 
 def what_would_settle(comparison: Comparison) -> str:
-    """Say how many members would settle an unclear comparison, unless the gap would not matter."""
+    """Say how many members would settle an unclear comparison, unless the gap is too small for that."""
     if comparison.margin.holds(comparison.difference.effect.mean):
-        return "That gap would be too small to matter, but its interval leaves room for a larger one."
+        return "The measured gap is small, but its interval does not rule out one that matters."
     needed = comparison.members_to_settle
-    if np.isnan(needed):
+    if not needed <= MOST_MEMBERS:
         return ""
-    count = f"about {needed:,.0f}" if needed <= MOST_MEMBERS else f"over {MOST_MEMBERS:,}"
-    return f"If that gap is real, it would take {count} {units_needed(comparison)} to show it."
+    return f"If that gap is real, it would take about {needed:,.0f} {units_needed(comparison)} to show it."
 
 
 def why_unclear(comparison: Comparison) -> str:
@@ -118,12 +117,15 @@ def why_unclear(comparison: Comparison) -> str:
 
 
 def numbers_text(comparison: Comparison) -> str:
-    """Give both means with their names, the leader's first, and then chance, the gap, its interval and p."""
+    """Give both means with their names, the leader's first, then the gap with its interval and p, and then chance."""
     leader_first = (comparison.leader, 1 - comparison.leader)
     samples = [comparison.samples[side] for side in leader_first]
     means = [f"{mean_number(comparison.samples[side])} for {comparison.pair.phrases[side]}" for side in leader_first]
-    text = f"the {mean_of(samples[0])} was {means[0]} and {means[1]}{chance_clause(samples)}"
-    return text if comparison.has_equal_means else f"{text} ({gap_text(comparison)})"
+    text = f"the {mean_of(samples[0])} was {means[0]} and {means[1]}"
+    if not comparison.has_equal_means:
+        text += f" ({gap_text(comparison)})"
+    chance = chance_text(samples, unit_sign(samples[0].measure))
+    return f"{text}. Chance is {chance}" if chance else text
 
 
 def gap_text(comparison: Comparison) -> str:

@@ -109,10 +109,12 @@ class Sample(NamedTuple):
     def values_in_place_of_interval(self) -> list[float]:
         """Return the members' values if they are so few that the interval says nothing, and otherwise none.
 
-        That is so with two members, and with three if the interval reaches a bound or spans a factor of 100.
+        That is so with two members, with three if the interval reaches a bound, and with three or four if it spans a
+        factor of 100 on the log scale.
         """
         values = np.sort(self._finite_values()).tolist()
-        if len(values) == 2 or (len(values) == 3 and self._is_interval_too_wide()):
+        most_members = 4 if self.measure.scale == "log" else 3
+        if len(values) == 2 or (2 < len(values) <= most_members and self._is_interval_too_wide()):
             return values
         return []
 

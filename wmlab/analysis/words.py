@@ -23,6 +23,18 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return f"{', '.join(texts[:-1])} and {texts[-1]}"
 
 
+def series(items: Iterable[str], conjunction: str = "and") -> str:
+    """Join the items as in "a, b and c". Semicolons part items that are lists themselves."""
+    texts = list(items)
+    if len(texts) < 2:
+        return "".join(texts)
+    *first, last = texts
+    if len(texts) > 2 and any(", " in text for text in texts):
+        return f"{'; '.join(first)}; {conjunction} {last}"
+    is_nested = any(" or " in text or " and " in text for text in texts)
+    return f"{', '.join(first)}{',' if is_nested else ''} {conjunction} {last}"
+
+
 def is_number(level: Any) -> bool:
     """Say whether a factor's level is a number, and not a text or a boolean."""
     return isinstance(level, Real) and not isinstance(level, bool)

@@ -12,7 +12,7 @@ from wmlab.behaviour.mixture import mixture
 from wmlab.behaviour.non_targets import non_target_errors
 from wmlab.core.description import Curve, Measure
 
-_NON_TARGETS_TITLE = "Errors about the non-targets: swaps peak at 0, and blends to the right, towards the target"
+_NON_TARGETS_TITLE = "Responses relative to the other items (reports of a wrong item would make a peak at 0)"
 FIGURES = (
     Curve("errors", "error", "share", "Errors by set size", levels=True, by="set_size"),
     Curve("non_targets", "deviation", "excess", _NON_TARGETS_TITLE, levels=True, by="set_size"),

@@ -80,6 +80,11 @@ def selection_seed(seed: int) -> int:
     return (seed + _SELECTION_OFFSET) % _SEED_LIMIT
 
 
+def seed_behind(selection: int) -> int:
+    """Return the user's seed from which `selection_seed` made this one."""
+    return (selection - _SELECTION_OFFSET) % _SEED_LIMIT
+
+
 class Parts(NamedTuple):
     """A job's task, model and protocol as built objects, with the config that they were built from."""
 

@@ -34,16 +34,16 @@ DESCRIPTION = Description(
             "log",
             bounds=(None, dynamics.LONGEST_TIME_CONSTANT),
         ),
-        Measure("converged_searches", "Proportion of searches for slow points that converged", "share"),
+        Measure("converged_searches", "Proportion of searches that came to rest", "share"),
         Measure("slow_searches", "Proportion of searches that ended at a slow point", "share"),
         Measure("fixed_searches", "Proportion of searches that ended at a fixed point", "share"),
-        Measure("unstable_fixed_points", "Proportion of those fixed points with a mode that grows", "share"),
-        Measure("decodable_at_last_step", "Decoding of the target at the last step (R² or accuracy)", bounds=(None, 1)),
+        Measure("unstable_fixed_points", "Proportion of fixed points that are unstable", "share"),
+        Measure("decodable_at_last_step", "Decoding at the last recorded step (R² or accuracy)", bounds=(None, 1)),
         Measure("speed_after_search", "Speed where the searches ended", "count"),
-        Measure("state_speed", "Speed of the trial-averaged state when the answer is due", "log"),
-        Measure("slow_point_error", "Error of the answer at the slow points", "log"),
-        Measure("shared_drift_per_step", "Drift of the answer that all trials share", "log"),
-        Measure("own_drift_per_step", "Drift of the answer that differs by trial", "log"),
+        Measure("state_speed", "Speed of the trial-averaged state at the response", "log"),
+        Measure("slow_point_error", "Error of the output at the slow points", "log"),
+        Measure("shared_drift_per_step", "Drift of the output (mean over trials)", "log"),
+        Measure("own_drift_per_step", "Drift of the output (standard deviation over trials)", "log"),
     )
 )
 

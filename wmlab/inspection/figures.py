@@ -1,6 +1,7 @@
 """The figures of `wmlab inspect`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -58,20 +59,24 @@ def tick_whole_steps(*step_axes: Axis) -> None:
 def _gates_figure(conditions: Sequence[Condition]) -> ReportFigure:
     """Draw the memory and the gates through one trial, with a row of panels for each condition."""
     drawn_rows = [(condition, _first_members_rows(condition, "gates")) for condition in conditions]
-    columns_by_condition = [_traced_columns(rows) for _, rows in drawn_rows]
-    figure, grid = panels(len(conditions), max(map(len, columns_by_condition)), width=2.9, height=2.2)
-    for panel_row, columns, (condition, rows) in zip(grid, columns_by_condition, drawn_rows, strict=True):
-        for spare_axes in panel_row[len(columns) :]:
-            spare_axes.set_axis_off()
-        for axes, column in zip(panel_row, columns, strict=False):
-            _draw_traces(axes, rows, column)
-            axes.set_title(plain(condition.description.axis_label(column)), fontsize=10)
+    # Each gate has a column of panels, so that it can be compared between the rows.
+    columns_by_condition = sorted((_traced_columns(rows) for _, rows in drawn_rows), key=len, reverse=True)
+    columns = list(dict.fromkeys(chain.from_iterable(columns_by_condition)))
+    figure, grid = panels(len(conditions), len(columns), width=2.9, height=2.2)
+    for panel_row, (condition, rows) in zip(grid, drawn_rows, strict=True):
+        for axes, column in zip(panel_row, columns, strict=True):
+            if column in rows:
+                _draw_traces(axes, rows, column)
+                axes.set_title(plain(condition.description.axis_label(column)), fontsize=10)
+            else:
+                axes.set_axis_off()
         panel_row[0].set_ylabel(plain(condition.name, 24))
     legend(figure)
     caption = (
         "Each row shows one trial of the first member of a condition. Each line is one of the five hidden units whose "
         "memory covaries most with the target."
     )
+    caption += _remark_on_later_steps(conditions)
     title = "Gates and memory around a cue and a distractor"
     return ReportFigure("gates", title, caption, figure, labelled(drawn_rows))
 
@@ -130,7 +135,7 @@ def _draw_paths(axes: Axes, rows: pd.DataFrame, answer_step: int, shades: Scalar
         axes.plot("pc1", "pc2", data=path[path["step"] <= answer_step], color=colour, linewidth=1, label="")
         axes.plot("pc1", "pc2", ":", data=path[path["step"] >= answer_step], color=colour, linewidth=0.8, label="")
         axes.plot("pc1", "pc2", "o", data=path[path["step"] == answer_step], color=colour, markersize=5, label="")
-    axes.plot([], [], "o", color=GREY, markersize=5, label="last answer")  # for the legend alone
+    axes.plot([], [], "o", color=GREY, markersize=5, label="last response")  # for the legend alone
 
 
 def _decoding_figure(conditions: Sequence[Condition]) -> ReportFigure:
@@ -151,13 +156,20 @@ def _decoding_figure(conditions: Sequence[Condition]) -> ReportFigure:
     grid[0, 0].set_ylabel(" or ".join(measures))
     legend(figure)
     caption = (
-        "The panels show how well the correct response can be read from the network at each step, on held-out trials. "
-        "That is the response that is due or comes next, or for a network that learned from reward, the action that it "
-        "took. Thick lines are means, bands are 95% intervals, and thin lines are single members."
+        "The panels show how well the next correct response can be read from the network at each step, on held-out "
+        "trials. Thick lines are means, bands are 95% intervals, and thin lines are single networks."
     )
+    caption += _remark_on_later_steps(conditions)
     if "R²" in measures:
         caption += " An R² below −1 counts as −1."
-    return ReportFigure("decoding", "Decoding the answer", caption, figure, labelled(drawn_rows))
+    return ReportFigure("decoding", "Decoding the response", caption, figure, labelled(drawn_rows))
+
+
+def _remark_on_later_steps(conditions: Sequence[Condition]) -> str:
+    """Say after a space why a figure goes on after the last response was due, if it does."""
+    if all(condition.table("decoding")["step"].max() <= _answer_step(condition) for condition in conditions):
+        return ""
+    return " The recording goes on after the last response was due, to show how long the memory lasts."
 
 
 def _shade_due_steps(axes: Axes, rows: pd.DataFrame) -> None:
@@ -165,7 +177,7 @@ def _shade_due_steps(axes: Axes, rows: pd.DataFrame) -> None:
     steps = rows["step"].to_numpy()
     edges = np.concatenate([[steps[0] - 0.5], (steps[1:] + steps[:-1]) / 2, [steps[-1] + 0.5]])
     for place in np.flatnonzero(rows["is_due"]):
-        axes.axvspan(*edges[place : place + 2], color=PALE, linewidth=0, zorder=0, label="answer due", aa=False)
+        axes.axvspan(*edges[place : place + 2], color=PALE, linewidth=0, zorder=0, label="response due", aa=False)
 
 
 def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
@@ -177,7 +189,8 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
         speeds = np.maximum(rows["speed"], _LEAST_DRAWN_SPEED)
         time_constants = rows["time_constant"]
         converged = rows["converged"]
-        axes.plot(speeds[converged], time_constants[converged], series.marker, alpha=0.6, **series.style())
+        hollow = {"markerfacecolor": "none", "clip_on": False}  # so that no mark hides another, or is cut off
+        axes.plot(speeds[converged], time_constants[converged], series.marker, **hollow, **series.style())
         if not converged.all():
             axes.plot(speeds[~converged], time_constants[~converged], "+", color=series.colour, alpha=0.6)
             axes.plot([], [], "+", color=GREY, label=_UNCONVERGED)  # for the legend alone
@@ -189,8 +202,8 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
         "Each mark is the end of one search for a state that hardly changes while the network gets its resting input. "
         "The searches start from states at the end of a trial. The speed is how far the state moves in one step, so "
         "fixed points are at the far left. The time constant is the number of steps in which a small disturbance "
-        "decays, and is negative if the disturbance grows. It is capped at 10,000 steps, and always reaches that cap "
-        "at a minimum of the speed that is not a fixed point."
+        "decays, and is negative if the disturbance grows. Ignore the marks at the top, at 10,000 steps: a search "
+        "that comes to rest anywhere but at a fixed point always gives that value."
     )
     drawn_rows = [(condition, condition.table("slow_points")) for condition in conditions]
     return ReportFigure(

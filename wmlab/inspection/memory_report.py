@@ -137,8 +137,8 @@ def _cross_temporal_figure(conditions: Sequence[Condition]) -> ReportFigure:
         drawn_rows.append((condition, means))
     caption = (
         "A decoder was fitted at one step, and tested at every step on other trials. A bright square shows that the "
-        "memory is coded in the same way over time, and a bright diagonal that its code changes. Colours are means "
-        "over members, and the darkest colour is chance or below."
+        "memory is coded in the same way over time. A bright diagonal alone shows that its code changes. "
+        "Colours are means over members, and the darkest colour is chance or below."
     )
     return ReportFigure(_TABLE, "Decoding across time", caption, figure, labelled(drawn_rows))
 

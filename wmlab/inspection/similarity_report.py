@@ -59,10 +59,10 @@ def _sentence_on_test(test: Any, title: str) -> str:
             f"Whether members of {test.a} resemble each other more than they resemble those of {test.b} is not tested: "
             f"each needs {relabelling.FEWEST_MEMBERS} members that learned and can be compared."
         )
-    verdict = "resemble" if test.closer_within else "do not clearly resemble"
+    verdict = "are more alike" if test.closer_within else "are not clearly more alike"
     sentence = (
-        f"The networks of {test.a} {verdict} each other more than they resemble those of {test.b}. The mean {title} is "
-        f"{number(test.within)} among them and {number(test.between)} between the two kinds, a gap of "
+        f"Two networks of {test.a} {verdict} (mean {title} {number(test.within)}) than one of {test.a} and one of "
+        f"{test.b} ({number(test.between)}). The gap is "
         f"{with_interval(test.gap, test.low, test.high)} ({test.members_a} and {test.members_b} networks, "
         f"{p_text(test.p_holm)})."
     )

@@ -11,6 +11,7 @@ import pandas as pd
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.summary import summarize
 from wmlab.analysis.tables import Table, means_table
+from wmlab.analysis.words import listed
 from wmlab.core.command_text import command
 from wmlab.core.errors import UserError
 from wmlab.core.networks import NetworkModel
@@ -24,7 +25,13 @@ from wmlab.inspection.memory_report import RememberedLabel, memory_figures
 from wmlab.inspection.recurrence import NoRecurrentStep, recurrence_of
 from wmlab.inspection.similarity import METHODS
 from wmlab.inspection.similarity_report import similarity_figure, similarity_sentences
-from wmlab.inspection.watched_trials import answering_outputs, demonstration_for, followed_task_name, kind_of_trials
+from wmlab.inspection.watched_trials import (
+    answering_outputs,
+    demonstration_for,
+    followed_task_name,
+    kind_of_trials,
+    plays_its_trials,
+)
 from wmlab.reporting.measure_terms import meanings_of_measures
 from wmlab.reporting.page import FIGURES, Page, PageSection, save_figures, write_report
 from wmlab.reporting.results import Results, read_sweeps
@@ -125,7 +132,7 @@ def inspect_sweep(
         "similarity.csv": _stacked([measured.pairs() for measured in similarities]),
         "resemblance.csv": _stacked(tests),
     }
-    page = Page(f"Inside the networks of {folder.path.name}", results.commands, [section])
+    page = Page(f"Inside the networks: {listed(condition.name for condition in examined)}", results.commands, [section])
     return Inspection(write_report(output, page, files), _labelled_means(examined), [*answer, *notes])
 
 
@@ -215,6 +222,10 @@ def _examine(selection: _Selection, remembered: RememberedLabel | None, notes: l
     if task_name := followed_task_name(selection.members[0].parts):
         notes.append(
             f"{selection.condition.name}: targets, gates and dynamics are those of its first task, {task_name}."
+        )
+    if plays_its_trials(selection.members[0].parts):
+        notes.append(
+            f"{selection.condition.name}: as it learned from reward, its targets are the actions that it took."
         )
     records: list[Record] = []
     for member in selection.members:

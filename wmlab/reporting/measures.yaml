@@ -41,7 +41,8 @@ Absolute error: The angle between the response and the correct value, averaged o
 Proportion of responses: The proportion of responses whose error falls in one bin of the histogram.
 Proportion above chance: >-
   The proportion of responses at one distance from a non-target (an item that was shown but not asked for), minus the
-  proportion that would fall there if the non-targets had no effect.
+  proportion that would fall there if the non-targets had no effect. Positive distances are towards the target, so
+  responses that blend a non-target with the target would make a bump to the right of 0.
 Concentration: The precision of the responses that are not guesses, in a mixture model. Higher is more precise.
 Standard deviation: The spread of the responses that are not guesses, in a mixture model.
 Proportion of target reports: The proportion of responses that a mixture model attributes to the item that was asked for.
@@ -91,18 +92,20 @@ Proportion of variance in two components: The proportion of the state's variance
 Forget gate of the memory units: >-
   The forget gate when the response is due, in the five units whose memory covaries most with the target. At 1 the
   memory is kept, and at 0 it is erased.
-Proportion of searches for slow points that converged: >-
+Proportion of searches that came to rest: >-
   A search starts from the state in one trial, and looks for a nearby state that changes as little as possible from
-  one step to the next. This is the proportion of the searches that came to rest.
+  one step to the next. A search that has not come to rest may still have reached a slow point.
 Proportion of searches that ended at a slow point: A slow point is a state that moves by less than 0.01 in one step.
 Proportion of searches that ended at a fixed point: A fixed point is a state that moves by less than 1e-9 in one step.
-Proportion of those fixed points with a mode that grows: The proportion of the fixed points that are unstable.
+Proportion of fixed points that are unstable: A fixed point is unstable if some small disturbance of it grows.
 Slowest time constant at the stable fixed points: >-
   The number of steps in which the most persistent disturbance of a stable fixed point decays by a factor of e.
-Decoding of the target at the last step (R² or accuracy): How well a linear decoder reads the target from the last state.
+Decoding at the last recorded step (R² or accuracy): >-
+  How well a linear decoder reads the target from the last recorded state. In some tasks the recording goes on long
+  after the response, to show how long the memory lasts.
 Speed where the searches ended: The median distance that the state moves in one step, at the end of a search.
-Speed of the trial-averaged state when the answer is due: How far the mean state over trials moves in the step of the response.
-Error of the answer at the slow points: How far the output at a slow point is from the target of the search's trial.
-Drift of the answer that all trials share: How far the mean output moves in each step after the response was due.
-Drift of the answer that differs by trial: >-
+Speed of the trial-averaged state at the response: How far the mean state over trials moves in the step of the response.
+Error of the output at the slow points: How far the output at a slow point is from the target of the search's trial.
+Drift of the output (mean over trials): How far the mean output moves in each step after the response was due.
+Drift of the output (standard deviation over trials): >-
   The standard deviation, over trials, of how far the output moves in each step after the response was due.

@@ -115,7 +115,8 @@ def _factors_text(results: Results) -> str:
     keys = [key for key in keys_of(conditions) if key not in hidden]
     factors = []
     for key in keys[:_MOST_FACTORS]:
-        values = (names.value(key, condition.labels[key]) for condition in conditions if key in condition.labels)
+        with_key = [condition for condition in conditions if key in condition.labels]
+        values = (names.value_after_key(key, condition.labels[key]) for condition in with_key)
         factors.append(f"{names.key(key)} ({listed(dict.fromkeys(values), _MOST_VALUES)})")
     return " × ".join(factors)
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, ClassVar
 from wmlab.analysis.answer import answer
 from wmlab.analysis.comparison import Comparison
 from wmlab.analysis.conditions import Condition, conditions_of, keys_of
+from wmlab.analysis.contrast_table import contrasts_table
 from wmlab.analysis.contrasts import comparisons
 from wmlab.analysis.effect_table import effects_table
 from wmlab.analysis.effects import MeasureEffects, effects_of
 from wmlab.analysis.names import Names
 from wmlab.analysis.summary import criteria_text
-from wmlab.analysis.tables import Table, contrasts_table, means_table
+from wmlab.analysis.tables import Table, means_table
 from wmlab.reporting.measure_terms import meanings_of_measures
 from wmlab.reporting.workflow import workflows_of
 from wmlab.store.identity import grouped
@@ -86,6 +87,11 @@ class Section:
     def comparisons(self) -> list[Comparison]:
         """The contrasts between its conditions."""
         return comparisons(self.conditions)
+
+    @cached_property
+    def shown_comparisons(self) -> list[Comparison]:
+        """The contrasts that the report shows, and so describes in its methods."""
+        return self.comparisons
 
     @cached_property
     def effects(self) -> list[MeasureEffects]:

@@ -70,8 +70,8 @@ class Extend(Workflow):
         if sizes := _sizes_at_a_look(conditions):
             yield (
                 f"Members were added after a first look at {sizes} in each "
-                "condition. Intervals and p do not allow for that: adding members until an effect is clear finds "
-                "false ones more often."
+                "condition. The intervals and p values are not corrected for that, and adding members until an "
+                "effect is clear raises the risk of a false positive."
             )
 
     @classmethod

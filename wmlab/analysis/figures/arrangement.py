@@ -10,7 +10,15 @@ import pandas as pd
 from wmlab.analysis.bounds import is_positive_loss
 from wmlab.analysis.conditions import LEARNED, Condition, keys_of, member_noun
 from wmlab.analysis.experience import describe_experience, experience_note
-from wmlab.analysis.figures.canvas import COLOURS, MARKERS, axis_scale, colour, plain
+from wmlab.analysis.figures.canvas import (
+    COLOURS,
+    FEWEST_FOR_BAND,
+    MARKERS,
+    MOST_MEMBER_LINES,
+    axis_scale,
+    colour,
+    plain,
+)
 from wmlab.analysis.samples import Sample
 from wmlab.analysis.summary import criteria_text, keys_first, listed, with_labels
 from wmlab.analysis.words import capitalised
@@ -129,6 +137,27 @@ def is_numeric(key: str, conditions: Sequence[Condition]) -> bool:
 def left_out(drawn: int, conditions: int) -> str:
     """Return a note to append to a caption if fewer conditions are drawn than there are, and otherwise nothing."""
     return f" Only {drawn} of the {conditions} conditions are drawn." if drawn < conditions else ""
+
+
+def how_to_read_curves(conditions: Sequence[Condition], measures: Iterable[Measure], shows_members: bool = True) -> str:
+    """Say for a caption what the lines and the bands of these conditions' curves are."""
+    whom = "people" if all(condition.cohort for condition in conditions) else f"{member_noun(conditions)}s"
+    sizes = [condition.counts["members"] for condition in conditions]
+    are_geometric = [measure.scale == "log" for measure in measures]
+    means = "geometric means" if all(are_geometric) else "means"
+    sentences = [f"Thick lines are {means} over {whom}."]
+    if any(are_geometric) and not all(are_geometric):
+        sentences.append("The mean of a loss is geometric.")
+    if max(sizes) >= FEWEST_FOR_BAND:
+        sentences.append("Bands are their 95% confidence intervals.")
+    if min(sizes) < FEWEST_FOR_BAND:
+        sentences.append(f"A mean over fewer than {FEWEST_FOR_BAND} {whom} has no confidence band.")
+    if shows_members or min(sizes) < FEWEST_FOR_BAND:
+        limit = f" (the first {MOST_MEMBER_LINES})" if max(sizes) > MOST_MEMBER_LINES else ""
+        sentences.append(f"Thin lines are single {whom}{limit}.")
+        if any(condition.was_trained and condition.any_failed for condition in conditions):
+            sentences.append("A thin line is dotted if it is left out of the mean.")
+    return " ".join(sentences)
 
 
 def membership_caption(conditions: Sequence[Condition], measures: Iterable[Measure]) -> str:

@@ -12,13 +12,13 @@ from wmlab.analysis.figures.arrangement import (
     Series,
     coloured,
     curve_scale,
+    how_to_read_curves,
     labelled,
     left_out,
     references,
 )
 from wmlab.analysis.figures.canvas import (
     GREY,
-    HOW_TO_READ_CURVES,
     REFERENCE_LINE,
     ReportFigure,
     axis_scale,
@@ -60,9 +60,11 @@ def _draw_learning(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
     columns = 3 if len(series_by_task) <= _MOST_WIDE_PANELS else 4
     figure, all_axes = wrapped_panels(len(series_by_task), most_columns=columns)
     pieces: list[Piece] = []
+    measures = []
     for axes, ((task, _), group) in zip(all_axes, series_by_task.items(), strict=True):
         trained = [series.condition for series in group]
         measure = _validation_measure(trained[0], task)
+        measures.append(measure)
         axes.set(
             xlabel="Epoch", ylabel=_kind_of_score(measure, task).capitalize(), yscale=curve_scale(measure, trained)
         )
@@ -78,9 +80,8 @@ def _draw_learning(series_by_task: _SeriesByTask, note: str) -> ReportFigure:
             if chance is not None:
                 axes.axhline(chance, label="chance", **REFERENCE_LINE)
     legend(figure)
-    caption = (
-        f"One network learns all these tasks. {HOW_TO_READ_CURVES} A member that has stopped keeps its last value."
-    )
+    curves = how_to_read_curves([condition for condition, _ in pieces], measures)
+    caption = f"One network learns all these tasks. {curves} A network that has stopped keeps its last value."
     return ReportFigure("learning_by_task", "Learning curves of each task", caption + note, figure, labelled(pieces))
 
 

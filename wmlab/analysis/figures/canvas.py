@@ -44,16 +44,11 @@ _TICK_CHARACTER_WIDTH = 0.08
 _TICK_LABEL_GAP = 0.01
 
 _HEIGHT_EXPONENT = 0.4  # a panel that is narrowed by some factor is lowered by this power of the factor
-_MOST_MEMBER_LINES = 30
+MOST_MEMBER_LINES = 30
 _MOST_POINTS = 250  # a longer curve is thinned
 _RUNAWAY_FACTOR = 30  # a logarithmic axis makes room for members up to this many times the mean
-_FEWEST_FOR_BAND = 4  # the band of fewer members than this would fill the panel, so their own lines stand for it
+FEWEST_FOR_BAND = 4  # the band of fewer members than this would fill the panel, so their own lines stand for it
 _FEWEST_FOR_WHOLE_BAND = 5  # the band of fewer members than this may run off the panel
-HOW_TO_READ_CURVES = (
-    "Thick lines are means over members (geometric on a logarithmic axis). Bands are 95% intervals, and need at least "
-    f"{_FEWEST_FOR_BAND} members. "
-    f"Thin lines are single members (at most {_MOST_MEMBER_LINES}), and are dotted if they are left out of the mean."
-)
 
 
 class NotebookFigure(Figure):
@@ -201,7 +196,7 @@ def _draw_curve(axes: Axes, sample: Sample, show_members: bool, style: dict[str,
     x = _x_positions(axes, sample.values.columns)
     estimate = sample.estimate()
     member_count = estimate.n.max(initial=0)
-    if show_members or member_count < _FEWEST_FOR_BAND:
+    if show_members or member_count < FEWEST_FOR_BAND:
         _draw_member_lines(axes, x, sample, estimate.mean, style["color"])
     if len(x) == 1:
         style = style | {"marker": style.get("marker") or "o"}
@@ -209,7 +204,7 @@ def _draw_curve(axes: Axes, sample: Sample, show_members: bool, style: dict[str,
         axes.plot(x, estimate.mean, linewidth=1, linestyle="--", markersize=4, markerfacecolor="white", **style)
     else:
         axes.plot(x, estimate.mean, linewidth=1.8, markersize=4, zorder=3, **style)
-        if member_count >= _FEWEST_FOR_BAND:
+        if member_count >= FEWEST_FOR_BAND:
             may_run_off = show_members and member_count < _FEWEST_FOR_WHOLE_BAND
             _draw_band(axes, x, estimate, style["color"], may_run_off)
     make_room(axes, x, estimate.mean)
@@ -237,7 +232,7 @@ def _x_positions(axes: Axes, points: pd.Index) -> Any:
 
 def _draw_member_lines(axes: Axes, x: Any, sample: Sample, mean: np.ndarray, tint: Any) -> None:
     """Draw a thin line for each of the first members, dotted if the mean leaves the member out."""
-    by_member = sample.values.head(_MOST_MEMBER_LINES)
+    by_member = sample.values.head(MOST_MEMBER_LINES)
     curves = by_member.to_numpy(float)
     dashes = ["-" if member in sample.counted else ":" for member in by_member.index]
     lines = LineCollection([np.column_stack([x, y]) for y in curves], colors=tint, linestyles=dashes, lw=0.5, alpha=0.3)
@@ -262,7 +257,7 @@ def _curve_data(sample: Sample, estimate: Estimate) -> pd.DataFrame:
     means = pd.DataFrame(
         {"metric": sample.measure.name, **estimate._asdict(), "includes": sample.includes, "note": sample.note}
     )
-    members = member_columns(sample.values.head(_MOST_MEMBER_LINES), sample.counted)
+    members = member_columns(sample.values.head(MOST_MEMBER_LINES), sample.counted)
     x_column = sample.values.columns.to_frame(index=False)
     x_column = x_column.rename(columns={name: f"own_{name}" for name in (*means, *members)})
     return pd.concat([x_column, means, members], axis=1)

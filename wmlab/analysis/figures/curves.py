@@ -15,12 +15,12 @@ from wmlab.analysis.figures.arrangement import (
     arrange,
     axis_title,
     curve_scale,
+    how_to_read_curves,
     labelled,
     membership_caption,
     references,
 )
 from wmlab.analysis.figures.canvas import (
-    HOW_TO_READ_CURVES,
     REFERENCE_LINE,
     ReportFigure,
     curve,
@@ -75,7 +75,7 @@ def draw(declared: Curve, conditions: Sequence[Condition]) -> Iterator[ReportFig
         for axes in figure.axes:
             axes.set_ylim(0)
     legend(figure)
-    caption = f"{_how_to_read(declared)} {membership_caption(measured, [measure])}{left_out_note}"
+    caption = f"{_how_to_read(declared, measured, measure)} {membership_caption(measured, [measure])}{left_out_note}"
     if any(shows_stages(declared, panel.group) for panel in shown_panels):
         caption += f" {HOW_TO_READ_PROGRESS if measure.name == STAGE else HOW_TO_READ_STAGES}"
     yield ReportFigure(declared.name, declared.title or declared.name, caption, figure, labelled(pieces))
@@ -159,15 +159,11 @@ def _shows_members(declared: Curve) -> bool:
     return not declared.log_panel and not declared.by
 
 
-def _how_to_read(declared: Curve) -> str:
+def _how_to_read(declared: Curve, conditions: Sequence[Condition], measure: Measure) -> str:
     """Say for the caption what the lines are, and for a curve over time, where it ends."""
-    text = (
-        HOW_TO_READ_CURVES
-        if _shows_members(declared)
-        else "Means with 95% intervals, or with each member if they are too few."
-    )
+    text = how_to_read_curves(conditions, [measure], _shows_members(declared))
     if declared.levels:
         return text
     if declared.hold:
-        return f"{text} A member that has stopped keeps its last value."
-    return f"{text} A curve ends with its first member."
+        return f"{text} A member that has stopped training keeps its last value."
+    return f"{text} A curve ends as soon as any of its members' data end."

@@ -91,7 +91,7 @@ def _draw_measure(name: str, designs: Sequence[Design]) -> ReportFigure:
     chance_note = _mark_chance(all_axes, measure)
     legend(figure)
     caption = _caption(groups, measure, chance_note) + left_out(len(shown), len(designs))
-    return ReportFigure(name, "The design", caption, figure, labelled(pieces))
+    return ReportFigure(name, f"{measure.label or measure.name}, in each condition", caption, figure, labelled(pieces))
 
 
 def _factor_for_x(designs: Sequence[Design]) -> str:
@@ -184,7 +184,8 @@ def _caption(groups: Sequence[Condition], measure: Measure, chance_note: str) ->
     """Say what the marks are, and that the bars are not what the tests go by."""
     whom = "people" if all(group.cohort for group in groups) else "members"
     return (
-        f"Means with 95% intervals, over thin lines for up to {_MOST_MEMBER_LINES} {whom}. The intervals hold the "
-        f"spread between {whom}, so they can overlap where a difference within {whom} is clear.{chance_note} "
+        f"Points are means, bars are their 95% confidence intervals, and thin lines are single {whom} (up to "
+        f"{_MOST_MEMBER_LINES}). The intervals include the variation between {whom}, so they can overlap even where a "
+        f"paired test is clear.{chance_note} "
         f"{membership_caption(groups, [measure])}"
     )

@@ -8,9 +8,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wmlab.analysis.conditions import Condition, declared_measures
-from wmlab.analysis.figures.arrangement import Piece, Series, arrange, axis_title, labelled, membership_caption
+from wmlab.analysis.figures.arrangement import (
+    Piece,
+    Series,
+    arrange,
+    axis_title,
+    how_to_read_curves,
+    labelled,
+    membership_caption,
+)
 from wmlab.analysis.figures.canvas import (
-    HOW_TO_READ_CURVES,
     LOG_AXIS_RATIO,
     PALE,
     REFERENCE_LINE,
@@ -63,14 +70,15 @@ def _draw_measure(name: str, measure: Measure, conditions: Sequence[Condition]) 
             if axes.get_subplotspec().is_first_col():
                 axes.set_ylabel(axis_title(measure, conditions))
             axes.set_title(plain(title), fontsize=9)
+            axes.tick_params(labelbottom=True)  # a shared axis would label only the last row
             pieces += _draw_panel(axes, measure, probe, group)
     legend(figure)
     title, whom = "Generalization under load", "The same trained networks"
     if not all(condition.was_trained for condition in conditions):
         title = "Results by load"
         whom = "The same people" if all(condition.cohort for condition in conditions) else "The same members"
-    caption = f"{whom} were tested at each level. {HOW_TO_READ_CURVES} {membership_caption(conditions, [measure])}"
-    caption += left_out_note
+    caption = f"{whom} were tested at each level. {how_to_read_curves(conditions, [measure])} "
+    caption += membership_caption(conditions, [measure]) + left_out_note
     return ReportFigure(name, title, caption, figure, labelled(pieces))
 
 

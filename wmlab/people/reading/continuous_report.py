@@ -36,7 +36,7 @@ def _read(sheet: Sheet, options: ReadingOptions) -> pd.DataFrame:
     error = circular_error(response, target)
     angles.require_errors_past_a_quarter_turn(sheet, error, unit)
     if non_targets.empty:
-        sheet.notes.append("No non-targets are named, so swaps count as guesses.")
+        sheet.notes.append("No columns hold the other items, so reports of a wrong item count as guesses.")
     trials = pd.DataFrame(
         {"set_size": set_sizes, "target": target, "response": response, **non_targets, "error": error}
     )

@@ -8,8 +8,7 @@ from wmlab.analysis.comparison import WITHHELD, Comparison
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.effects import FactorEffect
 from wmlab.analysis.statistics import ALPHA
-from wmlab.analysis.words import capitalised, measure_in_sentence
-from wmlab.reporting.methods.statements import series
+from wmlab.analysis.words import capitalised, measure_in_sentence, series
 
 
 def describe_intervals(conditions: Sequence[Condition]) -> Iterator[str]:
@@ -54,8 +53,7 @@ def describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:
             f"within each family of tests about one factor ({size} tests)."
         )
     if margins := dict.fromkeys(comparison.margin.words for comparison in tested if comparison.is_negligible):
-        sizes_of_gap = ", or else less than ".join(margins)
-        yield f"A gap counted as too small to matter if, over its whole interval, it was less than {sizes_of_gap}."
+        yield f"A gap counted as too small to matter if its interval ruled out {', or else '.join(margins)}."
     if withheld := len(comparisons) - len(tested):
         yield f"Of {len(comparisons):,} comparisons, {withheld:,} could not be tested (contrasts.csv says why)."
 
@@ -71,16 +69,18 @@ def describe_effects(effects: Sequence[FactorEffect]) -> Iterator[str]:
 
 
 def _test_of(comparison: Comparison) -> str:
-    """Name the test of a comparison's means, or nothing if the ranks alone decided."""
+    """Name the test of a comparison's means, or nothing if none was needed or the ranks alone decided."""
     first, second = (sample.by_member().to_numpy(float) for sample in comparison.samples)
     if any(sample.mostly_diverged for sample in comparison.samples) and _has_rank_test(comparison):
         return ""
     is_binary = comparison.samples[0].measure.scale == "binary"
+    if not is_binary and np.array_equal(first, second):  # there was nothing to test
+        return ""
     if comparison.pair.is_paired:
         if is_binary:
             return "McNemar's exact test (for paired yes-or-no outcomes)"
         has_variance = np.ptp(first / second if comparison.is_ratio else first - second) > 0
-        return "paired t tests (within participants)" if has_variance else "the sign test (for equal differences)"
+        return "paired t tests" if has_variance else "the sign test (where every participant had the same difference)"
     if is_binary:
         what = "the proportions that learned" if comparison.is_about_learning else "yes-or-no outcomes"
         return f"Fisher's exact test with Newcombe's interval (for {what})"

@@ -85,7 +85,8 @@ def _about_analysis(results: "Results") -> Iterator[str]:
     yield from dict.fromkeys(section.method for section in shown if section.method)
     with_means = [section for section in shown if type(section) is Section or section.has_means]
     yield from inference.describe_intervals([condition for section in with_means for condition in section.conditions])
-    yield from inference.describe_contrasts([compared for section in with_means for compared in section.comparisons])
+    contrasts = [comparison for section in with_means for comparison in section.shown_comparisons]
+    yield from inference.describe_contrasts(contrasts)
     if any(is_training_time_tested(section.conditions) for section in with_means):
         yield "The numbers of epochs were compared by Welch's t test, without correction."
     tested = [of_measure for section in with_means for of_measure in section.effects]

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from wmlab.analysis.conditions import Condition, keys_of
-from wmlab.analysis.words import measure_in_sentence
+from wmlab.analysis.words import measure_in_sentence, series
 from wmlab.core.sequences import level_while_probing
 from wmlab.reporting.methods.statements import (
     MOST_ALTERNATIVES,
     Clause,
     Statement,
     counted,
-    series,
     value_text,
     within_scope,
 )
@@ -26,8 +25,8 @@ def describe_design(conditions: Sequence[Condition]) -> Iterator[str]:
     names = conditions[0].names
     factors = []
     for key in keys_of(conditions):
-        levels = [names.value(key, condition.labels[key]) for condition in conditions if key in condition.labels]
-        levels = list(dict.fromkeys(levels))
+        values = [condition.labels[key] for condition in conditions if key in condition.labels]
+        levels = list(dict.fromkeys(names.value_after_key(key, value) for value in values))
         if len(levels) > 1:
             shown = series(levels) if len(levels) <= MOST_ALTERNATIVES else f"{len(levels)} levels"
             factors.append(f"{names.key(key)} ({shown})")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wmlab.reporting.methods.statements import series
+from wmlab.analysis.words import series
 from wmlab.reporting.methods.wording import libraries_of
 from wmlab.store.jobs import JobResult
 from wmlab.store.provenance import provenance

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wmlab.analysis.conditions import Condition, keys_of
+from wmlab.analysis.words import series
 from wmlab.store.identity import canonical, grouped
 from wmlab.store.jobs import as_text
 
@@ -63,18 +64,6 @@ def within_scope(text: str, concerned: Sequence[Condition], conditions: Sequence
 def uncapitalised(text: str) -> str:
     """Put the first word of a sentence in lower case, unless it is an abbreviation such as LSTM."""
     return text[0].lower() + text[1:] if re.match(r"[A-Z][a-z]*\b(?!')", text) else text
-
-
-def series(items: Iterable[str], conjunction: str = "and") -> str:
-    """Join the items as in "a, b and c". Semicolons part items that are lists themselves."""
-    texts = list(items)
-    if len(texts) < 2:
-        return "".join(texts)
-    *first, last = texts
-    if len(texts) > 2 and any(", " in text for text in texts):
-        return f"{'; '.join(first)}; {conjunction} {last}"
-    is_nested = any(" or " in text or " and " in text for text in texts)
-    return f"{', '.join(first)}{',' if is_nested else ''} {conjunction} {last}"
 
 
 def value_text(value: Any) -> str:

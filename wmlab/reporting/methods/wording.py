@@ -25,8 +25,9 @@ import pandas as pd
 import yaml
 
 from wmlab.analysis.conditions import Condition
+from wmlab.analysis.words import series
 from wmlab.core.locations import PACKAGE
-from wmlab.reporting.methods.statements import Clause, Statement, counted, series, uncapitalised, value_text
+from wmlab.reporting.methods.statements import Clause, Statement, counted, uncapitalised, value_text
 from wmlab.store.config_nodes import CALLBACKS
 from wmlab.store.identity import task_names
 from wmlab.store.jobs import OBJECT_KEYS, TARGET, Config, JobResult, flattened, is_object_node

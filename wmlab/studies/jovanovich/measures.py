@@ -58,7 +58,7 @@ MEASURES = {
     "lowest_atr_value": column_measure(
         "lowest_atr_value",
         "linear",
-        words="mean of the lowest ATR value",
+        words="mean of each agent's lowest ATR value",
         term="Lowest ATR value",
         meaning="An ATR's value is the reward that the agent expects while using it, and a correct sort earns 1. This "
         "is the lowest of an agent's values at the end of its run.",

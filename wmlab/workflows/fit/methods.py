@@ -1,11 +1,12 @@
 """What `methods.txt` says of the people and the models of a fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wmlab.analysis.conditions import Condition
+from wmlab.analysis.words import series
 from wmlab.protocols.fitting import FreeSetting
 from wmlab.reporting.methods.sample import people_text
-from wmlab.reporting.methods.statements import counted, merged, series, value_text
+from wmlab.reporting.methods.statements import counted, merged, value_text
 from wmlab.reporting.methods.wording import describe_part
 from wmlab.workflows.fit.fitted import FittedModels, protocol_of
 
@@ -16,6 +17,7 @@ def describe_fits(fitted: FittedModels) -> Iterator[str]:
     task = fitted.names.for_jobs(fitted.all_jobs).task(fitted.all_jobs[0])
     yield f"The data were the trials of {people_text(ids_by_group)} in {task}."
     yield from describe_candidates(fitted)
+    yield describe_seeds(job.config["seed"] for job in fitted.all_jobs)
     if without_any_fit := [model for model in fitted.jobs_by_model if model not in fitted.models]:
         yield f"No participant could be fitted by {series(without_any_fit, 'or')}."
     if left_out := int((~fitted.is_counted).sum()):
@@ -33,8 +35,11 @@ def describe_candidates(fitted: FittedModels) -> Iterator[str]:
         if protocol.free_settings:
             parameters = series(_parameter_text(free, protocol.by) for free in protocol.free_settings)
             yield f"It had {counted(len(protocol.free_settings), 'free parameter')}: {parameters}."
-    seeds = dict.fromkeys(str(job.config["seed"]) for job in fitted.all_jobs)
-    yield f"Random numbers came from the seed {series(seeds, 'or')}."
+
+
+def describe_seeds(seeds: Iterable[int]) -> str:
+    """Name the random seeds, each once."""
+    return f"The random seed was {series(dict.fromkeys(map(str, seeds)), 'or')}."
 
 
 def _parameter_text(free: FreeSetting, factors: list[str]) -> str:

@@ -11,12 +11,14 @@ import yaml
 
 from wmlab.analysis.comparison import Comparison
 from wmlab.analysis.conditions import Condition, conditions_of
+from wmlab.analysis.contrast_table import contrasts_table
 from wmlab.analysis.contrasts import comparisons
 from wmlab.analysis.effect_table import effects_table
 from wmlab.analysis.effect_wording import describe_effects
 from wmlab.analysis.effects import MeasureEffects, effects_of
 from wmlab.analysis.summary import listed
-from wmlab.analysis.tables import Table, contrasts_table
+from wmlab.analysis.tables import Table
+from wmlab.analysis.words import counted, series
 from wmlab.core.description import Measure
 from wmlab.reporting.sections import Section
 from wmlab.store.identity import grouped
@@ -97,7 +99,7 @@ class FitSection(Section):
             for jobs in grouped(self.jobs, self.fitted.group_of)
             for comparison in comparisons(self._conditions_on(jobs, lambda measure: measure.name == criterion))
         ]
-        return between_models + self._parameter_comparisons
+        return between_models + self.shown_comparisons
 
     @cached_property
     def effects(self) -> list[MeasureEffects]:
@@ -110,8 +112,8 @@ class FitSection(Section):
         by_name = {"comparison": tables.comparison_for_reading(self.ranking_table, self.fitted)}
         if len(self.parameters):
             by_name["summary"] = tables.parameters_for_reading(self.parameters)
-        if self._parameter_comparisons:
-            by_name["contrasts"] = contrasts_table(self._parameter_comparisons)
+        if self.shown_comparisons:
+            by_name["contrasts"] = contrasts_table(self.shown_comparisons)
         if self.effects:
             by_name["effects"] = effects_table(self.effects)
         return by_name
@@ -129,7 +131,8 @@ class FitSection(Section):
         return terms_of(self.fitted)
 
     @cached_property
-    def _parameter_comparisons(self) -> list[Comparison]:
+    def shown_comparisons(self) -> list[Comparison]:
+        """The contrasts of each model's parameters between groups. The ranking stands for those between models."""
         return [compared for conditions in self._conditions_by_model.values() for compared in comparisons(conditions)]
 
     @cached_property
@@ -215,9 +218,9 @@ def _meanings_of_parameters(job: JobResult) -> dict[str, str]:
 def method_of(fitted: FittedModels) -> str:
     """Write how the models were fitted and compared."""
     protocols = [protocol_of(job) for job in fitted.all_jobs]
-    starts = listed(map(str, sorted({protocol.starts for protocol in protocols}))).replace(" and ", " or ")
-    points = "starting point" if starts == "1" else "starting points"
-    sentences = [f"Each model was fitted to each person by maximum likelihood within bounds, from {starts} {points}."]
+    sentences = [
+        f"Each model was fitted to each person by maximum likelihood within bounds, from {_starts_text(fitted)}."
+    ]
     priors = [f"{free.name} ~ {free.prior}" for protocol in protocols for free in protocol.free_settings if free.prior]
     if priors:
         sentences.append(
@@ -236,7 +239,16 @@ def method_of(fitted: FittedModels) -> str:
         sentences.append(
             f"Two models were compared by the mean, over people, of their difference in {criterion.name}. That mean "
             "has a 95% t interval, which was widened for skew and corrected for all pairs of models by Bonferroni's "
-            "method. A model was called the best if the intervals of its leads over all other models lay above "
-            f"{criterion.tie:g}, which is the numerical precision of a fit."
+            "method. A model was called the best if, against every other model, the whole interval showed a lead of "
+            f"more than {criterion.tie:g} in {criterion.name} (the tolerance of the optimiser)."
         )
     return " ".join(sentences)
+
+
+def _starts_text(fitted: FittedModels) -> str:
+    """Write the number of starting points, and if the models differ in it, which model had which."""
+    starts_of = {model: protocol_of(jobs[0]).starts for model, jobs in fitted.jobs_by_model.items()}
+    groups = grouped(starts_of, starts_of.get)
+    if len(groups) == 1:
+        return counted(starts_of[groups[0][0]], "starting point")
+    return series(f"{counted(starts_of[models[0]], 'starting point')} for {series(models)}" for models in groups)

@@ -10,7 +10,7 @@ from wmlab.analysis.phrases import p_text
 from wmlab.analysis.summary import level_text, listed, number, with_interval
 from wmlab.protocols.fit_tables import column_of
 from wmlab.store.identity import grouped
-from wmlab.workflows.fit.comparison import Gap, Ranking
+from wmlab.workflows.fit.comparison import FitCriterion, Gap, Ranking
 from wmlab.workflows.fit.fitted import PERSON, FittedModels, protocol_of
 from wmlab.workflows.fit.tables import count_of_people, gap_to_guesser, leads_over_guesser
 
@@ -43,7 +43,10 @@ def about_the_parameters(model: str, parameters: pd.DataFrame) -> Iterator[str]:
     if rows["group"].nunique() == 1:
         means = (f"{row.column} = {with_interval(row.mean, row.low, row.high)}" for row in rows.itertuples())
         intervals = ", with their 95% intervals," if rows["low"].notna().any() else ""
-        yield f"The mean parameters of {model}{intervals} are {listed(means, most=12)}."
+        text = f"The mean parameters of {model}{intervals} are {listed(means, most=12)}."
+        if on_log_scale := list(rows[rows["average"] == "geometric"]["parameter"].unique()):
+            text += f" For {listed(on_log_scale, most=12)}, the mean is geometric."
+        yield text
     at_bounds = []
     for column, groups in rows.groupby("column", sort=False):
         for side in ("lower", "upper"):
@@ -100,6 +103,11 @@ def interval_text(low: float, high: float, remark: str = "") -> str:
     return "" if np.isnan(low) else f" (95% interval {number(low)} to {number(high)}{remark})"
 
 
+def remark_on_tie(low: float, criterion: FitCriterion) -> str:
+    """Say after a space why an unclear lead is so although its interval lies above 0. Say nothing if it does not."""
+    return f" A lead of up to {criterion.tie:g} counts as a tie, as the fits are no more exact." if low > 0 else ""
+
+
 def _verdict(ranking: Ranking) -> str:
     """Say whether there is a winner, and give the gap to the second model unless that ties with the first."""
     criterion = ranking.criterion
@@ -122,7 +130,7 @@ def _verdict(ranking: Ranking) -> str:
         return f"Of the {len(ranking.models)} models, {ranking.leader} is the best account of {responses}. {lead}."
     if len(ranking.behind) == 1:
         return f"One person is too few to say which model is best. The best fit is that of {ranking.leader}. {lead}."
-    caveat = f" A lead of up to {criterion.tie:g} counts as a tie." if gap.low > 0 and not gap.is_clear else ""
+    caveat = "" if gap.is_clear else remark_on_tie(gap.low, criterion)
     return (
         f"{no_winner}. On average, {ranking.leader} fits best, but it is not clearly better than "
         f"{listed(ranking.contenders)}. {lead}.{caveat}"
@@ -174,7 +182,7 @@ def _other_criteria(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:
     elif surer:
         yield " ".join(["The criteria disagree about whether any model is clearly the best.", *cases])
     else:
-        yield f"No model is better than {leader} by {' or '.join(other.criterion.name for other in others)} either."
+        yield f"By {' and by '.join(other.criterion.name for other in others)}, too, no model is better than {leader}."
 
 
 def _groups(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:

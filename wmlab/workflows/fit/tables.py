@@ -66,6 +66,7 @@ def parameters_table(fitted: FittedModels) -> pd.DataFrame:
                         "level": level,
                         "group": group,
                         **estimate_as_columns(within_bounds),
+                        "average": "geometric" if setting.log else "arithmetic",
                         "median": people["value"].median(),
                         "lower_bound": setting.low,
                         "upper_bound": setting.high,

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from wmlab.reporting.methods.statements import counted, series
-from wmlab.workflows.fit.methods import describe_candidates
+from wmlab.analysis.words import series
+from wmlab.config.parts import seed_behind
+from wmlab.reporting.methods.statements import counted
+from wmlab.workflows.fit.methods import describe_candidates, describe_seeds
 from wmlab.workflows.recover.recovery import LEAST_CORRELATION, Recovery
 
 
@@ -14,7 +16,9 @@ def describe_recovery(recovery: Recovery) -> Iterator[str]:
         return
     sizes = [f"{len(fitted.is_counted):,} from “{source}”" for source, fitted in recovery.fits_by_source.items()]
     yield f"Participants were simulated from the fitted models ({series(sizes)}), and each model was fitted to them."
-    yield from describe_candidates(next(iter(recovery.fits_by_source.values())))
+    first_fits = next(iter(recovery.fits_by_source.values()))
+    yield from describe_candidates(first_fits)
+    yield describe_seeds(seed_behind(job.config["seed"]) for job in first_fits.all_jobs)
     if left_out := sum(int((~fitted.is_counted).sum()) for fitted in recovery.fits_by_source.values()):
         yield f"The analysis left out {counted(left_out, 'simulated participant')} for whom a fit failed."
     if len(recovery.correlations):

@@ -6,7 +6,7 @@ import pandas as pd
 
 from wmlab.analysis.summary import listed, number
 from wmlab.workflows.fit.comparison import FitCriterion
-from wmlab.workflows.fit.statements import interval_text
+from wmlab.workflows.fit.statements import interval_text, remark_on_tie
 from wmlab.workflows.recover.planning import SOURCE
 from wmlab.workflows.recover.recovery import FEWEST_PEOPLE, LEAST_CORRELATION, Recovery
 
@@ -29,15 +29,17 @@ def about_models(recovery: Recovery) -> Iterator[str]:
     confused = rivals[rivals["verdict"] != "worse"]
     if confused.empty:
         yield (
-            f"{study}, these trials can tell the models apart: each model is clearly the best by {criterion.name} on "
-            "the data that were simulated from it."
+            f"{study}, this experiment can tell the models apart: each model is clearly the best by {criterion.name} "
+            "on the data that were simulated from it."
         )
     else:
         failures = [
-            f"When {source} generated the data, it {_failures_to_win(rows, criterion)}."
+            f"When {source} generated the data, it {_failures_to_win(rows, criterion)}"
             for source, rows in confused.groupby(SOURCE, sort=False)
         ]
-        yield " ".join([f"{study}, these trials cannot tell all of the models apart by {criterion.name}.", *failures])
+        yield " ".join(
+            [f"{study}, this experiment cannot tell all of the models apart by {criterion.name}.", *failures]
+        )
     yield _about_single_people(confusion)
 
 
@@ -88,7 +90,8 @@ def _failures_to_win(rows: pd.DataFrame, criterion: FitCriterion) -> str:
             f"{words} {row.fitted}: its lead was {number(row.behind)} per person{interval_text(row.low, row.high)}"
             for row in rows[(rows["verdict"] == verdict) & ~is_tie].itertuples()
         ]
-    return ". It ".join(clauses)
+    unclear = rows[(rows["verdict"] == "unclear") & ~is_tie]
+    return f"{'. It '.join(clauses)}.{remark_on_tie(unclear['low'].max(), criterion)}"
 
 
 def _about_single_people(confusion: pd.DataFrame) -> str:
@@ -112,8 +115,12 @@ def _about_correlations(model: str, rows: pd.DataFrame) -> Iterator[str]:
         of_verdict = rows[rows["verdict"] == verdict]
         return listed((f"{row.parameter} (ρ = {row.correlation:.2f})" for row in of_verdict.itertuples()), most=12)
 
-    yield f"The fits of {model} recover {with_correlations('recovered') or 'no parameter'}."
+    if recovered := with_correlations("recovered"):
+        yield f"For {model}, these parameters are recovered: {recovered}."
     if poor := with_correlations("poor"):
-        yield f"They do not recover {poor}."
+        yield f"These are not: {poor}." if recovered else f"For {model}, these parameters are not recovered: {poor}."
     if unjudged := list(rows[rows["correlation"].isna()]["parameter"]):
-        yield f"The recovery of {listed(unjudged)} cannot be judged, because too few people have different true values."
+        yield (
+            f"For {model}, the recovery of {listed(unjudged)} cannot be judged, because too few people have different "
+            "true values."
+        )

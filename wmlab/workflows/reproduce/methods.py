@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wmlab.reporting.methods.statements import series
+from wmlab.analysis.words import series
 from wmlab.store.jobs import JobResult
 from wmlab.workflows.reproduce.verdicts import ReproductionNotes
 

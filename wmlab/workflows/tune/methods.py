@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from wmlab.analysis.conditions import Condition
-from wmlab.analysis.words import measure_in_sentence
+from wmlab.analysis.words import measure_in_sentence, series
 from wmlab.reporting.methods.paragraph import sentences_on
-from wmlab.reporting.methods.statements import Clause, Statement, counted, series, value_text
+from wmlab.reporting.methods.statements import Clause, Statement, counted, value_text
 from wmlab.workflows.tune.records import searches_of
 
 
