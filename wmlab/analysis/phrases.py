@@ -108,7 +108,7 @@ def why_unclear(comparison: Comparison) -> str:
     """Say why a comparison is unclear although its interval excludes no effect, if it does."""
     if comparison.finding != UNCLEAR or not comparison.interval_excludes_no_effect:
         return ""
-    opening = "That interval on its own suggests a gap, but"
+    opening = "The interval on its own suggests a gap, but"
     if comparison.difference.effect.p < statistics.ALPHA:
         return f"{opening} the gap is not clear after correction for multiple comparisons."
     if any(sample.left_out for sample in comparison.samples):
