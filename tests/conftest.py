@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from wmlab.cli.compiling import NOTICE
 from wmlab.cli.main import main
 from wmlab.reporting.report import Report
 from wmlab.store import sources
@@ -42,7 +43,7 @@ def cli(capsys):
         handler = signal.getsignal(signal.SIGTERM)
         status = main([piece for word in words for piece in (word.split() if isinstance(word, str) else [str(word)])])
         signal.signal(signal.SIGTERM, handler)
-        return status, "".join(capsys.readouterr())
+        return status, "".join(capsys.readouterr()).replace(f"{NOTICE}\n", "")  # that depends on the kernels' cache
 
     return call
 

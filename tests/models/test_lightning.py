@@ -191,7 +191,7 @@ def test_a_resumed_member_ends_as_if_it_was_never_stopped(case):
     (job,) = Planner().plan(keys.split(), {"model": model, "train.callbacks": given})[0].jobs
     notes = []
 
-    def interrupt(done, note):
+    def interrupt(work, note):
         notes.append(note)
         if len(notes) == interrupted_at:
             raise KeyboardInterrupt
@@ -340,8 +340,8 @@ def test_a_pruned_module_is_resumed_from_before_its_pruning():
     keys = f"{TINY} seeds=1 checkpoint_seconds=0"
     (job,) = Planner().plan(keys.split(), {"model": Layers, "train.callbacks": [pruning]})[0].jobs
 
-    def interrupt(done, note):
-        if done > 0.9:
+    def interrupt(work, note):
+        if work.spent > 0.9:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -194,8 +194,8 @@ def test_a_resumed_module_has_its_counter_and_its_generators():
     keys = f"{TINY_RNN} {SHORT} seeds=1 train.epochs=3 protocol.test_along=true checkpoint_seconds=0"
     (job,) = Planner().plan(keys.split(), {"model": kind})[0].jobs
 
-    def interrupt(done, note):
-        if done > 0.5:
+    def interrupt(work, note):
+        if work.spent > 0.5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -98,8 +98,8 @@ def test_a_run_goes_on_from_a_checkpoint_to_the_same_end(stop_at):
     keys = f"{TINY_RNN} seeds=2 train.epochs=2 train.epoch_size=1200 checkpoint_seconds=0 threads=1"
     (job,), reports = Planner().plan(keys.split(), {"model": from_a_notebook()})[0].jobs, []
 
-    def interrupt(done, note):
-        reports.append(done)
+    def interrupt(work, note):
+        reports.append(work.spent)
         if len(reports) == stop_at:
             raise KeyboardInterrupt
 

@@ -285,8 +285,8 @@ def test_a_job_resumes_to_the_same_end(model):
     (job,) = Planner().plan(f"{TINY_RNN} {model} train.epochs=500 checkpoint_seconds=0".split())[0].jobs
     reports = []
 
-    def interrupt_once(done, note):
-        reports.append(done)
+    def interrupt_once(work, note):
+        reports.append(work.spent)
         if len(reports) == 2:
             raise KeyboardInterrupt
 

@@ -102,8 +102,8 @@ def test_a_run_goes_on_from_any_checkpoint_to_the_same_end(config, stop_at, monk
     monkeypatch.setattr(sizing, "_MOST_MEMBERS", 2)
     (job,), reports = Planner().plan(f"{TINY_RNN} {config} checkpoint_seconds=0".split())[0].jobs, []
 
-    def interrupt(done, note):
-        reports.append(done)
+    def interrupt(work, note):
+        reports.append(work.spent)
         if len(reports) == stop_at:
             raise KeyboardInterrupt
 

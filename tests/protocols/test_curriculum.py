@@ -67,8 +67,8 @@ def test_a_curriculum_resumes_exactly(model):
     second_stage = whole.tables["learning"].query("member == 0 and stage == 2")["epoch"]
     reports = []
 
-    def interrupt(done, note):
-        reports.append(done)
+    def interrupt(work, note):
+        reports.append(work.spent)
         if len(reports) == second_stage.min() + 1:
             raise KeyboardInterrupt
 

@@ -102,8 +102,8 @@ def test_several_tasks_resume_exactly_and_a_member_is_the_same_alone():
     (job,) = planned(f"{TINY} task.tasks=[n_back,orient_recall] checkpoint_seconds=0")
     reports = []
 
-    def interrupt(done, note):
-        reports.append(done)
+    def interrupt(work, note):
+        reports.append(work.spent)
         if len(reports) == 2:
             raise KeyboardInterrupt
 

@@ -66,7 +66,7 @@ def test_training_goes_on_through_a_sigterm_that_the_process_ignores(model):
     job = Planner().plan(sweep)[0].jobs[0]
     usual = signal.signal(signal.SIGTERM, lambda *_: seen.append(True))  # as submitit does
     try:
-        result, description = running.compute(job, lambda done, note: signal.raise_signal(signal.SIGTERM))
+        result, description = running.compute(job, lambda work, note: signal.raise_signal(signal.SIGTERM))
     finally:
         signal.signal(signal.SIGTERM, usual)
     assert seen

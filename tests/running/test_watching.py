@@ -2,10 +2,8 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from wmlab.core.live_curves import LiveCurves, read_points
-from wmlab.core.shares import expected_share
 
 FILE = Path("0.curves")
 
@@ -43,13 +41,3 @@ def test_a_long_run_of_many_members_keeps_few_points():
     assert len(steps[range(100, 200)]) < 700
     assert len(steps) == 1 + 32
     assert curves.latest_in_words() == ["loss 5e-05", "mean reward 199"]
-
-
-def test_without_stopping_the_share_is_that_of_the_budget():
-    spent = np.array([1, 0.5, 0, 0])
-    assert expected_share(spent, spent == 1, may_stop=False) == 1.5 / 4
-
-
-def test_members_that_have_stopped_foretell_the_others():
-    spent = np.array([0.02] * 5 + [0.01] + [0] * 4)
-    assert expected_share(spent, spent == 0.02, may_stop=True) == pytest.approx(0.55, abs=0.01)

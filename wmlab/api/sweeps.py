@@ -9,6 +9,7 @@ from typing import Any
 from wmlab.analysis.words import listed
 from wmlab.api.arguments import passed_objects, planner_for, require_texts, tracked_if_asked
 from wmlab.core.errors import UserError
+from wmlab.core.work_done import WorkDone
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results, read_sweeps
 from wmlab.running.driver import drive
@@ -186,7 +187,7 @@ class _QuietWatcher:
     def expect(self, jobs: int, finished: int) -> None:
         pass
 
-    def progress(self, job: Job, done: float, note: str) -> None:
+    def progress(self, job: Job, work: WorkDone, note: str) -> None:
         pass
 
     def waiting(self, reason: str) -> None:

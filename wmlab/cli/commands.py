@@ -202,7 +202,7 @@ def _run(folder: SweepFolder, launcher: dict[str, Any] | None = None, overrides:
     resume = command("resume", folder.path, *overrides)
     note_location(folder)
     try:
-        terminal.show_start(folder)
+        terminal.show_start(folder, launcher)
         with ProgressDisplay(folder) as display:
             outcome = drive(folder, display, launcher)
     except KeyboardInterrupt:

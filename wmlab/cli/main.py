@@ -3,13 +3,16 @@
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from io import TextIOWrapper
 
 from wmlab.cli.arguments import COMMANDS, SWEEP, command_parser, sweep_parser
+from wmlab.cli.compiling import working_clock
 from wmlab.core.errors import JobsFailed, UserError
 from wmlab.core.shutdown import collect_rarely, skip_final_collection, stop_requests
 
+_COMMANDS_WITHOUT_KERNELS = ("fetch", "list", "report", "runs", "sync", "ui")  # these need not import Numba
 _FAILED = 1
 _BAD_INPUT = 2
 _KILLED_BY_SIGNAL = 128  # plus the signal's number, as shells report it
@@ -57,9 +60,11 @@ def _run_command(words: list[str]) -> int:
 
     command = COMMANDS.get(name, SWEEP)
     module = import_module(f"wmlab.cli.{command.module}")
-    if command.planner:
-        return module.run_workflow(command.planner, options)
-    return getattr(module, f"{name}_command")(options)
+    runs_no_kernel = name in _COMMANDS_WITHOUT_KERNELS or (name == "sweep" and options.shell_completion)
+    with nullcontext() if runs_no_kernel else working_clock.following_numba():
+        if command.planner:
+            return module.run_workflow(command.planner, options)
+        return getattr(module, f"{name}_command")(options)
 
 
 def _stop(signal_number: int, _: object) -> None:

@@ -9,10 +9,12 @@ from rich.console import RenderableType
 from rich.markup import escape
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from wmlab.cli.compiling import working_clock
 from wmlab.cli.forecast import Forecast
 from wmlab.cli.printing import console, say
 from wmlab.cli.terminal import show_results
-from wmlab.cli.times import duration, likely_seconds
+from wmlab.cli.times import duration, nominal_seconds, time_to_go_in_words
+from wmlab.core.work_done import WorkDone
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results
 from wmlab.store.folder import MANIFEST, SweepFolder
@@ -39,9 +41,8 @@ class ProgressDisplay:
 
     def __init__(self, folder: SweepFolder) -> None:
         self._folder = folder
-        self._forecast = Forecast(likely_seconds)
+        self._forecast = Forecast(nominal_seconds)
         self._forecast_at = time.monotonic()
-        self._resumed: set[int] = set()  # the numbers of the jobs that go on from checkpoints
         self._bars = _Bars(
             TextColumn("{task.description}"),
             BarColumn(20),
@@ -73,22 +74,21 @@ class ProgressDisplay:
         self._start_time = time.monotonic()
         self._time_of_last_line = self._start_time
 
-    def progress(self, job: Job, done: float, note: str) -> None:
+    def progress(self, job: Job, work: WorkDone, note: str) -> None:
         """Show the share of a job that is done, with its note and the time that the sweep should still take."""
         with self._lock:
             now = time.monotonic()
-            self._forecast.progress(job, done, now, is_resumed=job.number in self._resumed)
+            self._forecast.progress(job, work, working_clock.now())
             if console.is_terminal:
                 if job.number not in self._bar_of_job:
                     self._bar_of_job[job.number] = self._bars.add_task(escape(job.name), total=1, note="")
-                # A full bar would stop its clock, and the job may still be testing.
-                self._bars.update(self._bar_of_job[job.number], completed=min(done, 0.999), note=note)
+                self._bars.update(self._bar_of_job[job.number], completed=work.share, note=note)
                 if now - self._forecast_at > _SECONDS_BETWEEN_FORECASTS:
                     self._forecast_at = now
                     self._bars.footer = self._time_to_go().capitalize()
             elif now - self._time_of_last_line > _SECONDS_BETWEEN_LINES:
                 self._time_of_last_line = now
-                self._say_with_time_to_go(f"  {job.name}: {done:.0%} {note}".rstrip())
+                self._say_with_time_to_go(f"  {job.name}: {work.in_words(note)}")
 
     def waiting(self, reason: str) -> None:
         """Say why no job is running."""
@@ -103,7 +103,7 @@ class ProgressDisplay:
             self._jobs_ended += 1
             self._bars.footer = ""
             self._time_of_last_line = time.monotonic()
-            self._forecast.ended(job, files.state == "finished", self._time_of_last_line)
+            self._forecast.ended(job, files.state == "finished", working_clock.now())
             elapsed = self._time_of_last_line - self._start_time
             count = f"[{self._jobs_ended}/{self._jobs}]"
             self._say_with_time_to_go(f"{count} {job.name}: {files.state} at {duration(elapsed)}")
@@ -115,21 +115,17 @@ class ProgressDisplay:
     def _take_stock(self) -> None:
         """Tell the forecast of the unfinished jobs, or while a workflow has yet to plan them, of its outlook."""
         folder = self._folder
-        stage_paths = [folder.path / name for name in folder.plan.stage_folders if folder.plan.outlook]
-        stages = [SweepFolder(path) for path in stage_paths if (path / MANIFEST).exists()]
-        self._resumed = {
-            job.number for sweep in (folder, *stages) for job in sweep.unfinished() if sweep.files(job).has_checkpoints
-        }
         if not folder.plan.outlook:
             self._forecast.plan(folder.unfinished())
             return
+        stage_paths = [folder.path / name for name in folder.plan.stage_folders]
+        stages = [SweepFolder(path) for path in stage_paths if (path / MANIFEST).exists()]
         examples = [job for count, job in folder.plan.outlook.workload for _ in range(count)]
         self._forecast.plan(examples, [job for stage in stages for job in stage.jobs("finished")])
 
     def _time_to_go(self) -> str:
         """Return the forecast as a phrase, or nothing if there is none or no work is left."""
-        seconds = self._forecast.seconds_to_go(time.monotonic())
-        return f"at this pace, {duration(seconds)} to go" if seconds else ""
+        return time_to_go_in_words(self._forecast.time_to_go(working_clock.now()))
 
     def _say_with_time_to_go(self, line: str) -> None:
         say("; ".join(filter(None, [line, self._time_to_go()])))

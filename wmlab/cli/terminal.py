@@ -22,13 +22,13 @@ from wmlab.analysis.summary import (
 )
 from wmlab.analysis.words import measure_in_sentence
 from wmlab.cli.printing import console, say, show_table
-from wmlab.cli.times import estimate, full_time
+from wmlab.cli.times import estimate, time_here
 from wmlab.core.command_text import command
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results
 from wmlab.store.folder import SweepFolder
 from wmlab.store.identity import grouped
-from wmlab.store.jobs import Job
+from wmlab.store.jobs import Config, Job, runs_in_process
 from wmlab.store.listing import SweepRow
 from wmlab.store.plans import Plan
 from wmlab.tracking.follower import MirrorOutcome
@@ -48,7 +48,7 @@ def show_plan(plan: Plan) -> None:
     """Print a plan's jobs, and how long they should take."""
     rows = [(number, job.name, len(job.members)) for number, job in enumerate(plan.jobs_or_examples)]
     show_table(["job", "", "members"], rows)
-    say(_work_ahead(plan.jobs, plan))
+    say(_work_ahead(plan.jobs, plan, plan.launcher))
 
 
 def show_sweeps(sweeps: Sequence[SweepRow]) -> None:
@@ -71,15 +71,15 @@ def show_experiments(plan: Plan) -> None:
     rows: list[list[object]] = []
     for name, jobs in experiments.items():
         title = jobs[0].config["about"].get("title", "")
-        rows.append([name, title, len(jobs), _count_members(jobs), full_time(jobs)])
-    rows.append(["all", "", len(plan.jobs), "", full_time(plan.jobs)])
-    show_table(["experiment", "", "jobs", "members", "time if none stops early"], rows)
+        rows.append([name, title, len(jobs), _count_members(jobs), time_here(jobs)])
+    rows.append(["all", "", len(plan.jobs), "", time_here(plan.jobs)])
+    show_table(["experiment", "", "jobs", "members", "time on this machine"], rows)
 
 
-def show_start(folder: SweepFolder) -> None:
-    """Print where a sweep's results go, and what is left to run."""
+def show_start(folder: SweepFolder, launcher: Config | None) -> None:
+    """Print where a sweep's results go, and what is left to run. `launcher` replaces the planned launcher."""
     say(f"Folder: {folder.path}")
-    say(_work_ahead(folder.unfinished(), folder.plan))
+    say(_work_ahead(folder.unfinished(), folder.plan, launcher or folder.plan.launcher))
 
 
 def show_results(results: Results, report: Report) -> None:
@@ -190,13 +190,13 @@ def _show_probes(conditions: Sequence[Condition]) -> None:
         show_table(["", *(condition.name for condition in conditions), chance_heading], rows)
 
 
-def _work_ahead(jobs: Sequence[Job], plan: Plan) -> str:
+def _work_ahead(jobs: Sequence[Job], plan: Plan, launcher: Config) -> str:
     """Say how much is to run, and how long that should take. A workflow's outlook counts its earlier stages too."""
     amount = f"{len(jobs)} of {len(plan.jobs)} jobs"
     if plan.outlook:
         amount = plan.outlook.summary
         jobs = [job for count, job in plan.outlook.workload for _ in range(count)]
-    return f"To run: {amount}, {_count_members(jobs):,} members. {estimate(jobs)}"
+    return f"To run: {amount}, {_count_members(jobs):,} members. {estimate(jobs, runs_in_process(launcher))}"
 
 
 def _count_members(jobs: Sequence[Job]) -> int:

@@ -14,6 +14,7 @@ import numpy as np
 
 from wmlab.core.checkpoint import Checkpoint
 from wmlab.core.live_curves import LiveCurves
+from wmlab.core.work_done import WorkDone
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -23,7 +24,7 @@ _TRAINING_PURPOSES = ("training", "training noise", "order", "dropout")
 _NO_MEMBER = -1  # stands for the member in the address of a stream that all members share
 
 
-def _ignore_progress(done: float, note: str) -> None:
+def _ignore_progress(work: WorkDone | None, note: str) -> None:
     pass
 
 
@@ -39,7 +40,8 @@ class Population:
         seed: The root of every random stream.
         members: The members' numbers. A member's streams depend on its number, and not on the other members.
         threads: How many threads `map` uses.
-        progress: The function to call with the share of the work that is done, and a note for the user.
+        progress: The function to call with the work that is done, or None once training is over, and a note for the
+            user.
         checkpoint: Where to save the state of training.
         initial_weights: The weights to start from, by name, with a row for each member. It is empty if the members
             draw their own.
@@ -52,7 +54,7 @@ class Population:
     seed: int
     members: range
     threads: int = 1
-    progress: Callable[[float, str], None] = _ignore_progress
+    progress: Callable[[WorkDone | None, str], None] = _ignore_progress
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     initial_weights: dict[str, np.ndarray] = field(default_factory=dict)
     code: str = ""

@@ -28,6 +28,7 @@ class Cost(NamedTuple):
         result_bytes: The size of one member's tables and weights.
         device_bytes: The memory of the GPU that holds the members, or 0 if no GPU does.
         least_share: The share of `flops` that a member takes if it stops at its first chance.
+        test_share: The share of `flops` that goes to the tests after training, which report no progress.
     """
 
     member_bytes: float
@@ -36,6 +37,7 @@ class Cost(NamedTuple):
     result_bytes: float = 0
     device_bytes: float = 0
     least_share: float = 1
+    test_share: float = 0
 
     def with_member_bytes(self, working: float = 0, results: float = 0) -> "Cost":
         """Return this cost with further bytes for each member: `working` while it runs, and `results` to keep."""

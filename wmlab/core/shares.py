@@ -1,4 +1,4 @@
-"""The share of a population's work that is done, when nobody knows beforehand how soon its members will stop."""
+"""Reports the progress of a population whose members run one by one."""
 
 import time
 from collections.abc import Callable
@@ -6,42 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from wmlab.core.population import Population
+from wmlab.core.work_done import WorkDone
 
 # A tally reports when a member has used this much more of its budget, or else after this time.
 _SHARE_BETWEEN_REPORTS = 0.02
 _SECONDS_BETWEEN_REPORTS = 0.1
-
-
-def expected_share(spent: np.ndarray, has_ended: np.ndarray, may_stop: bool) -> float:
-    """Return the work that is done, as a share of all that the members are expected to need.
-
-    Args:
-        spent: The share of its budget, such as `train.epochs`, that each member has used. It is 0 before its start.
-        has_ended: Whether each member has ended.
-        may_stop: Whether a member may end before its budget does, as when it meets a criterion.
-    """
-    has_started = has_ended | (spent > 0)
-    if has_ended.all() or not has_started.any():
-        return float(has_ended.all())
-    is_running = has_started & ~has_ended
-    needed = np.where(has_ended, spent, 1.0)
-    if may_stop:
-        needed[is_running] = _expected_ends(spent[is_running], spent[has_ended])
-        needed[~has_started] = needed[has_started].mean()
-    return float(spent.sum() / max(needed.sum(), np.finfo(float).tiny))
-
-
-def _expected_ends(running: np.ndarray, ended: np.ndarray) -> np.ndarray:
-    """Return the share of its budget at which each running member should end, given where others have ended.
-
-    With nothing to go by, the guess is midway between now and the budget on a logarithmic scale, which is wrong by
-    the smallest factor at worst. It comes nearer as more of the members stop. Members that ended later than a running
-    one has come are better evidence, so the guess counts as only one more of them.
-    """
-    share_running = len(running) / (len(running) + len(ended))
-    guesses = running ** (1 - share_running / 2)
-    ended_later = ended > running[:, None]
-    return (guesses + ended_later @ ended) / (1 + ended_later.sum(axis=1))
 
 
 class MemberShares:
@@ -77,5 +46,5 @@ class MemberShares:
 
     def _report(self) -> None:
         self._reported_at = time.monotonic()
-        done = expected_share(self._spent.copy(), self._has_ended.copy(), self._may_stop)
-        self._population.progress(done, self._note(int(self._has_ended.sum())))
+        work = WorkDone.of_members(self._spent.copy(), self._has_ended.copy(), self._may_stop)
+        self._population.progress(work, self._note(int(self._has_ended.sum())))

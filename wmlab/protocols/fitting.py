@@ -113,6 +113,7 @@ class Fitting(Settings, Protocol):
             pickled_parts = class_pickling.dumps((self, model))
 
         def run_member(run: MemberRun) -> Record:
+            run.report(0)  # the pace is timed from here, as people who are fitted side by side end together
             table = population.trials[run.member]
             if workers and workers.serve_this_thread:
                 return workers.call(_fit_in_worker, pickled_parts, table, population)

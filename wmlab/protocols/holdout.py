@@ -76,7 +76,7 @@ class Holdout(Settings, Protocol):
         data = self.training_data(task, population)
         training = model.fit(data, population)
 
-        population.progress(1, "testing")
+        population.progress(None, "testing")
         test_source = data.validation
         test_size = data.validation_size or 0
         if population.evaluate_on == "test":

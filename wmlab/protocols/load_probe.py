@@ -223,7 +223,9 @@ class LoadProbe(TrialProtocol):
             require_network_to_take([Shape.of(other_task) for other_task in other_tasks], model)
             kept_epochs = len(model.kept_epochs) if self.test_along else 0
         steps_per_trial = (1 + kept_epochs) * shape.steps + sum(probe.task.steps for probe in probes)
-        cost = self._as_trainable(task, model).cost(shape, self.test_size * steps_per_trial)
+        trainable = self._as_trainable(task, model)
+        cost = trainable.cost(shape, self.test_size * steps_per_trial)
+        cost = cost._replace(test_share=1 - trainable.cost(shape).flops / cost.flops)
         working_bytes = sum(training_trial_bytes(Shape.of(stage)) for stage in stages)
         if kept_epochs:
             weight_count = sum(map(prod, model.weight_shapes(shape).values()))

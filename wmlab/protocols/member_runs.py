@@ -35,16 +35,20 @@ class MemberRun:
         """Return the member's state as it was last saved, or the state that `start` makes if none was."""
         return self.checkpoint.load_object() or start()
 
+    def report(self, spent: float) -> None:
+        """Tell the user's display that the member has used this share of its stage."""
+        stage_start, stage_end = self.stage
+        self.spent = stage_start + spent * (stage_end - stage_start)
+        if self._tally:
+            self._tally.advance(self.member, self.spent)
+
     def pause(self, state: Any, spent: float = 0) -> None:
         """Raise if the job was cancelled, and save `state` if a checkpoint is due. Call between stretches of work.
 
         `spent` is the share of the stage, such as of its episodes, that the member has used. It sets the time estimate.
         """
         self._population.raise_if_cancelled()
-        stage_start, stage_end = self.stage
-        self.spent = stage_start + spent * (stage_end - stage_start)
-        if self._tally:
-            self._tally.advance(self.member, self.spent)
+        self.report(spent)
         if self.checkpoint.is_due:
             self.checkpoint.save_object(state)
             if self._tally:

@@ -63,7 +63,7 @@ def tables_by_epoch(training: Training, test_set: TestSet, model: NetworkModel) 
     unrecorded_test = test_set._replace(record_trials=False)
     results = []
     for epoch, weights in training.kept.items():
-        population.progress(1, f"testing epoch {epoch}")
+        population.progress(None, f"testing epoch {epoch}")
         scores, task_tables = unrecorded_test.run(model.restore(test_set.shape, weights, population))
         columns = {"member": population.members, objective.score_measure().name: scores.metrics[objective.score_name]}
         tables = {"test": pd.DataFrame(with_added_columns(columns, scores.by_task, "task"))} | task_tables

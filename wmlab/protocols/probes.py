@@ -48,7 +48,7 @@ def run_probes(
 def _run_probe(probe: Probe, answerers: Answerers, test_size: int, source_of: SourceMaker) -> Scores:
     """Return every member's scores on one probe."""
     population = answerers.population
-    population.progress(1, f"probing {probe.name} = {probe.level:g}")
+    population.progress(None, f"probing {probe.name} = {probe.level:g}")
     source = source_of(partial(verified_sample, probe.task), population, "test")
     if probe.intervention and probe.level:
         count = max(_FEWEST_ACTIVITY_TRIALS, _ACTIVITY_STEPS // probe.task.steps)

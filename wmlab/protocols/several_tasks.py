@@ -165,7 +165,7 @@ class SeveralTasks(TrialProtocol):
     def _test(self, task: MultiTask, joint: JointTask, name: str, training: Training) -> TaskOutcome:
         """Test the trained members on one of the tasks, and judge them by its criterion."""
         population = training.networks.population
-        population.progress(1, f"testing {name}")
+        population.progress(None, f"testing {name}")
         on_task = joint.alone(name, training.networks)
         test_set = self._test_set(task.parts[name], joint.tasks[name], population)
         scores, tables = test_set.run(on_task)

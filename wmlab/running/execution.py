@@ -24,6 +24,7 @@ from wmlab.core.live_curves import LiveCurves
 from wmlab.core.population import Population
 from wmlab.core.result import Result
 from wmlab.core.shutdown import collect_after_use, collect_rarely, raise_if_asked_to_stop, skip_final_collection
+from wmlab.core.work_done import ChunkedProgress, WorkDone
 from wmlab.models.networks.torch_modes import torch_defaults
 from wmlab.protocols.people import People
 from wmlab.running.people_trials import read_trials
@@ -34,12 +35,12 @@ from wmlab.store.job_files import JobFiles
 from wmlab.store.jobs import Job
 from wmlab.store.provenance import provenance
 
-Progress = Callable[[float, str], None]  # is called with the share of the job that is done, and a note
+Progress = Callable[[WorkDone, str], None]  # is called with how far the job has come, and a note
 _SECONDS_BETWEEN_LOG_LINES = 10
 _SECONDS_BETWEEN_PROGRESS_FILES = 2
 
 
-def ignore_progress(done: float, note: str) -> None:
+def ignore_progress(work: WorkDone, note: str) -> None:
     """Do nothing, for a job that nobody watches."""
 
 
@@ -70,17 +71,20 @@ def compute(
     start_weights = initial_weights(job, work)
     make_population = partial(People, trials=people) if people else Population
 
+    job_progress = ChunkedProgress(len(job.members), cost.test_share)
+
+    def report_progress(chunk_work: WorkDone | None, note: str) -> None:
+        phrases = [note, *job_curves.latest_in_words()]
+        progress(job_progress.update(chunk_work), ", ".join(filter(None, phrases)))
+
     def run_chunk(start: int) -> Result:
         """Return the result of the chunk whose first member has this index in the job."""
         end = start + chunk_size
         members = job.members[start:end]
+        job_progress.start_chunk(len(members))
         chunk_folder = work / f"members-{start}" if work else None
         if chunk_folder and (chunk_folder / "tables.json").exists():
             return _read_chunk(chunk_folder)
-
-        def report_progress(done: float, note: str) -> None:
-            phrases = [note, *job_curves.latest_in_words()]
-            progress((start + done * len(members)) / len(job.members), ", ".join(filter(None, phrases)))
 
         checkpoint_path = chunk_folder.with_suffix(".checkpoint") if chunk_folder else None
         population = make_population(
@@ -249,15 +253,15 @@ def _with_logging(files: JobFiles, progress: Progress) -> Progress:
     """Wrap `progress`, so that now and then it also writes to the job's log and progress file."""
     logged_at = noted_at = -float("inf")
 
-    def log_and_report(done: float, note: str) -> None:
+    def log_and_report(work: WorkDone, note: str) -> None:
         nonlocal logged_at, noted_at
         if time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
             logged_at = time.monotonic()
-            _log(files, f"{done:.0%} {note}")
+            _log(files, work.in_words(note))
         if time.monotonic() - noted_at >= _SECONDS_BETWEEN_PROGRESS_FILES:
             noted_at = time.monotonic()
-            files.note_progress(done, note)
-        progress(done, note)
+            files.note_progress(work, note)
+        progress(work, note)
 
     return log_and_report
 

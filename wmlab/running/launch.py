@@ -10,6 +10,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import InterpolationResolutionError
 
 from wmlab.core.errors import SettingError
+from wmlab.core.work_done import WorkDone
 from wmlab.reporting.report import Report
 from wmlab.reporting.results import Results
 from wmlab.running.execution import execute, initial_weights
@@ -27,8 +28,8 @@ class Watcher(Protocol):
     def expect(self, jobs: int, finished: int) -> None:
         """Take note of how many jobs a stage has, and how many of them have finished."""
 
-    def progress(self, job: Job, done: float, note: str) -> None:
-        """Take note that a running job has done this share of its work."""
+    def progress(self, job: Job, work: WorkDone, note: str) -> None:
+        """Take note of how far a running job has come."""
 
     def waiting(self, reason: str) -> None:
         """Take note of a sentence that says why jobs have not started."""
@@ -135,6 +136,12 @@ def _watching(folder: SweepFolder, jobs: Sequence[Job], watcher: Watcher) -> Ite
 
 
 def _pass_on_progress(job: Job, files: JobFiles, watcher: Watcher) -> None:
-    """Tell the watcher of the progress that the job last wrote down, if it has written any."""
+    """Tell the watcher of the progress that the job last wrote down, once the job has done some work.
+
+    The worker may compile before that, which would look like a slow pace.
+    """
     if latest := files.latest_progress:
-        watcher.progress(job, *latest)
+        shares, note = latest
+        work = WorkDone(*shares)
+        if work.spent:
+            watcher.progress(job, work, note)

@@ -14,6 +14,7 @@ from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from wmlab.core.files import write_atomically
+from wmlab.core.work_done import WorkDone
 from wmlab.running import people_trials
 from wmlab.running.execution import execute
 from wmlab.running.ray_capacity import Capacity
@@ -121,7 +122,7 @@ def _execute_on_worker(job: Job, contents: FileContents, queue: Queue) -> None:
         started_mark = files.started.relative_to(files.root).as_posix()
         queue.put((job.number, {started_mark: b""}))
 
-        def send_now_and_then(done: float, note: str) -> None:
+        def send_now_and_then(work: WorkDone, note: str) -> None:
             nonlocal sent_at
             with send_lock:
                 if time.monotonic() - sent_at >= _SECONDS_BETWEEN_MESSAGES:

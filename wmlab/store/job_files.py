@@ -2,10 +2,11 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from wmlab.core.files import read_json, write_atomically
 
@@ -99,16 +100,16 @@ class JobFiles:
         return self.state == "failed" and self._raised.exists()
 
     @property
-    def latest_progress(self) -> tuple[float, str] | None:
+    def latest_progress(self) -> tuple[list[Any], str] | None:
         """The values last given to `note_progress`, or None if there are none to read."""
         with suppress(OSError, ValueError):  # the file may be half written
-            done, note = read_json(self._progress)
-            return done, note
+            spent, likely, most, note = read_json(self._progress)
+            return [spent, likely, most], note
         return None
 
-    def note_progress(self, done: float, note: str) -> None:
-        """Record the fraction of the job that is done, with a few words for the progress display."""
-        self._progress.write_text(json.dumps([done, note]), encoding="utf-8")
+    def note_progress(self, work: Sequence[float | None], note: str) -> None:
+        """Record the fields of the job's `WorkDone`, with a few words for the progress display."""
+        self._progress.write_text(json.dumps([*work, note]), encoding="utf-8")
 
     def note_slurm_id(self, name: str) -> None:
         """Record the ID under which Slurm knows the job."""

@@ -11,7 +11,7 @@ from wmlab.core.sequences import Trials
 from wmlab.models.networks.engine import Engine
 from wmlab.models.networks.lightning_setup import run_trainer
 from wmlab.models.networks.schedule import Schedule
-from wmlab.models.networks.watching import add_latest_epoch, share_trained
+from wmlab.models.networks.watching import add_latest_epoch, training_done
 
 _BLOCK_VALUES = 100_000  # A block holds up to this many input values for each member, and at least one batch.
 
@@ -89,7 +89,7 @@ class PopulationModule(lightning.LightningModule):
         schedule.end_block(block)
         self.population.checkpoint.save_if_due(self.snapshot)
         self.population.progress(
-            share_trained(schedule, self.config, (first_trial + trial_count) / self.epoch_size),
+            training_done(schedule, self.config, (first_trial + trial_count) / self.epoch_size),
             f"epoch {schedule.epoch + epochs}, {schedule.active.sum()} of {len(members)} still training",
         )
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wmlab.core.live_curves import LiveCurves
-from wmlab.core.shares import expected_share
+from wmlab.core.work_done import WorkDone
 from wmlab.models.networks.schedule import Schedule
 from wmlab.models.networks.training_config import TrainingConfig
 
@@ -18,7 +18,7 @@ def add_latest_epoch(curves: LiveCurves, schedule: Schedule) -> None:
         curves.add(schedule.epoch, dict(zip(_WATCHED, np.median(last_epochs, axis=0), strict=True)))
 
 
-def share_trained(schedule: Schedule, config: TrainingConfig, epochs: float) -> float:
-    """Return the share of all the expected training that is done, when the active members have had that many epochs."""
+def training_done(schedule: Schedule, config: TrainingConfig, epochs: float) -> WorkDone:
+    """Return how much of the training is done, when the active members have had that many epochs."""
     spent = np.where(schedule.active, epochs, schedule.epochs_trained) / config.epochs
-    return expected_share(spent, ~schedule.active, may_stop=config.least_share < 1)
+    return WorkDone.of_members(spent, ~schedule.active, may_stop=config.least_share < 1)
