@@ -17,8 +17,8 @@ FENCE = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 FIGURE = re.compile(r"^!\[.+\]\((?P<image>.+)\)\n\n(?:\*`(?P<source>[^`]+)`)?", re.MULTILINE)
-# Progress depends on the machine, and MLflow's link on the run.
-CUT_LINES = re.compile(r"^(  \S.*: \d+%|\[\d+/\d+\] |MLflow: |Each mean has its ).*$", re.MULTILINE)
+# Progress and compiling depend on the machine, and MLflow's link on the run.
+CUT_LINES = re.compile(r"^(  \S.*: \d+%|\[\d+/\d+\] |MLflow: |Compiling numerical code |Each mean has its ).*$", re.MULTILINE)
 WIDTH = 100
 
 
