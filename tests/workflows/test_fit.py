@@ -106,8 +106,8 @@ def test_parameters_are_contrasted_between_groups_and_between_conditions():
     fits = results.where({"fit.by.k": "cue"}).table("fits").groupby("group")
     assert fits["k[cue=yes]"].mean().tolist() == pytest.approx([2.5, 6], abs=0.7)
     assert fits["free_parameters"].max().tolist() == [2, 2]
-    assert re.search(r"on the estimates of Limited \(k by cue\)\. .*cue.* was clear", answer)
-    assert re.search(r"group=old and group=young clearly differ in k\[cue=no\] \(0\.\d+ against [23]", answer)
+    assert re.search(r"fitted parameters of Limited \(k by cue\)\. .*cue.* was clear", answer)
+    assert re.search(r"group=old and group=young\) clearly differ in k\[cue=no\] \(0\.\d+ against [23]", answer)
     between_groups = results.contrasts().query("key == 'group'")
     assert between_groups[["metric", "finding", "paired"]].drop_duplicates().values.tolist() == [
         ["k", "a lower", False]
@@ -129,7 +129,7 @@ def test_a_person_whose_fit_failed_is_named_and_left_out_for_all_models(people):
 def test_groups_that_are_alike_do_not_differ():
     trials = trials_of(steady(0.6, 0.8, 0.6, 0.8, 0.7, 0.7))
     answer = fit(read(trials.assign(group=trials["id"] < "p3"), between="group"), *QUICK, model=Flat()).answer()
-    assert re.search(r"estimates of Flat\. The groups group=\w+ and group=\w+ do not clearly differ in p\.", answer)
+    assert re.search(r"of Flat\. The two groups \(group=\w+ and group=\w+\) do not clearly differ in p\.", answer)
 
 
 def test_people_at_a_bound_are_counted_and_kept():

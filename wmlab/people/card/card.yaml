@@ -50,7 +50,7 @@ tasks:
     phrase: change detection
     meaning: >-
       Remember some colours, and say whether a tested colour has changed. Cowan's K estimates the number of items held
-      in memory, as the set size times the hit rate minus the false-alarm rate.
+      in memory, as set size × (hit rate − false-alarm rate).
     data: adam15
     error_label: the mean of the miss rate and the false-alarm rate
     curves:
@@ -131,8 +131,8 @@ tasks:
     title: Learning keys for pictures
     phrase: the key-learning task
     meaning: >-
-      Learn by trial and error which of three keys is right for each picture (task=rlwm). The set size is the number of
-      pictures in a block.
+      Learn by trial and error which of three keys is right for each picture. This is the key-learning task, which is
+      also called the RLWM task (task=rlwm). The set size is the number of pictures in a block.
     data: cf12
     error_label: the proportion of wrong keys at a picture's first nine showings
     curves:
@@ -170,8 +170,8 @@ effects:
     task: continuous_report
     contrast: the proportion of guesses at set size 6 minus that at set size 1
     meaning: >-
-      The proportion of guesses is the number of responses that are over 45° from every item, divided by the number that
-      random guessing would give.
+      To estimate the proportion of guesses, wmlab counts the responses that are over 45° from every item. It divides
+      that count by the count that would be expected if every response were a guess.
     plus: {guesses: [6]}
     minus: {guesses: [1]}
     more: turns to guessing more as the load rises
@@ -179,10 +179,10 @@ effects:
   swaps:
     title: Swaps
     task: continuous_report
-    contrast: the proportion of responses near a non-target, above the baseline, at set sizes 3 to 8
+    contrast: the proportion of responses near a non-target minus the proportion expected by chance, at set sizes 3 to 8
     meaning: >-
-      A non-target is an item that was shown but not asked for, and near means within 20°. The baseline is the
-      proportion near the colour that lies equally far from the target on the other side.
+      A non-target is an item that was shown but not asked for, and near means within 20°. Chance is estimated from the
+      responses near the colour that lies equally far from the target on the other side.
     plus: {swaps: [3, 4, 5, 6, 7, 8]}
     digits: 3
     needs_alike: no_blending
@@ -282,7 +282,7 @@ effects:
   learning_load:
     title: Set size slows learning
     task: rlwm
-    contrast: the proportion correct at a picture's third showing, at set size 2 minus that at set size 6
+    contrast: the proportion correct at set size 2 minus that at set size 6, on the third showing of each picture
     meaning: >-
       It is positive if few pictures are learned faster than many.
     plus: {third_showing: [2]}
@@ -294,8 +294,9 @@ effects:
     task: rlwm
     contrast: the avoidance of earlier errors at set size 2 minus that at set size 6
     meaning: >-
-      Avoidance is measured at each error, as the number of times that the other wrong key was tried before for this
-      picture, minus the number of times that the chosen key was.
+      Each picture has two wrong keys. At each error, wmlab counts how often each wrong key was pressed for this picture
+      before. Avoidance is the count for the other wrong key minus the count for the key just pressed, so it is positive
+      if earlier errors are avoided.
     plus: {avoidance: [2]}
     minus: {avoidance: [6]}
     more: shows a steeper fall with load in avoiding earlier errors

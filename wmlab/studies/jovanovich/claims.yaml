@@ -13,7 +13,7 @@
   at: &all_three [{model: ig}, {model: igog}, {model: igog_aa}]
   expect: above
   margin: 0.85
-  published: close to 0.95
+  published: an accuracy close to 0.95
 - claim: all_pass_anticorrelation
   source: Thesis fig. 3
   statement: All three stripe models pass spurious anticorrelation.
@@ -24,7 +24,7 @@
   at: *all_three
   expect: above
   margin: 0.85
-  published: close to 0.95
+  published: an accuracy close to 0.95
 - claim: ig_fails_combinatorial
   source: Thesis fig. 3
   statement: IG fails the full combinatorial test.
@@ -34,7 +34,7 @@
   a: {protocol: combinatorial, model: ig}
   expect: below
   margin: 0.2
-  published: chance, 0.1
+  published: an accuracy at chance (0.1)
 - claim: output_gates_pass_combinatorial
   source: Thesis fig. 3
   statement: IGOG and IGOG-AA pass the full combinatorial test.
@@ -54,7 +54,7 @@
   a: {protocol: novel_filler, model: igog_aa}
   expect: above
   margin: 0.85
-  published: near 0.95
+  published: an accuracy near 0.95
 - claim: readouts_fail_novel_filler
   source: Thesis fig. 3
   statement: IG and IGOG fail the novel filler test.
@@ -85,7 +85,7 @@
   a: {model.atrs: 3}
   expect: below
   margin: 1
-  published: 0.43 in the authors' released runs
+  published: 0.43 errors above the optimum (computed from the study's released data)
 - claim: one_atr_perseverates
   source: Thesis fig. 5
   statement: With one ATR, most errors follow the previous rule.
@@ -105,7 +105,7 @@
   b: {model.atrs: 4}
   expect: above
   margin: 5
-  published: 16.0 at round 100 (3,043% and 97% worse than 3 ATRs)
+  published: 3,043% more errors with 2 ATRs than with 3 at round 100, and 97% more with 4, which makes a ratio of 16.0
 - claim: matched_atr_values_approach_reward
   source: Thesis fig. 6
   statement: With as many ATRs as rules, every ATR's value approaches the reward.
@@ -142,11 +142,11 @@
   at: [{task.rules: 1}, {task.rules: 2}, {task.rules: 3}, {task.rules: 4}, {task.rules: 5}]
   expect: above
   margin: 0.8
-  published: one example, with 5 rules
+  published: a single example with 5 rules
 # A conjecture, which the thesis did not test. The two rates were fixed beforehand, by `experiment=gate_rates`.
 - claim: blind_gates_are_less_efficient
   source: Thesis chapter II
-  statement: On a hierarchical task, gates that do not see memory make more errors while they learn.
+  statement: On a hierarchical task, gates that do not see memory make more errors while they learn (a conjecture).
   experiment: thesis_gates
   measure: training_errors
   figure: reward_learning

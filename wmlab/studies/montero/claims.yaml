@@ -26,7 +26,7 @@
   margin: [0.5, 2]
 - claim: recall_sub_more_distractors
   source: Montero fig. 2c
-  statement: On recall, the subLSTM has less error with more distractors.
+  statement: On recall, the subLSTM has less error than the LSTM when distractors are added.
   experiment: montero_fig2
   measure: probe_mse
   figure: probes
@@ -51,7 +51,7 @@
   margin: [0.5, 2]
 - claim: recall_sub_stronger_distractors
   source: Montero fig. 2d
-  statement: On recall, the subLSTM has less error with stronger distractors.
+  statement: On recall, the subLSTM has less error than the LSTM when distractors are stronger.
   experiment: montero_fig2
   measure: probe_mse
   figure: probes
@@ -88,7 +88,7 @@
   margin: 0
 - claim: addition_sub_more_distractors
   source: Montero fig. 3c
-  statement: On addition, the subLSTM has less error with more distractors.
+  statement: On addition, the subLSTM has less error than the LSTM when distractors are added.
   experiment: montero_fig3
   measure: probe_mse
   figure: probes
@@ -103,7 +103,7 @@
   margin: 1
 - claim: addition_sub_varies_less_more_distractors
   source: Montero fig. 3c
-  statement: On addition, the subLSTM's (log) error varies less across seeds with more distractors.
+  statement: On addition, the subLSTM's error varies less across seeds than the LSTM's when distractors are added.
   experiment: montero_fig3
   measure: probe_spread
   figure: probes
@@ -114,7 +114,7 @@
   margin: 0
 - claim: addition_sub_stronger_distractors
   source: Montero fig. 3d
-  statement: On addition, the subLSTM has less error with stronger distractors.
+  statement: On addition, the subLSTM has less error than the LSTM when distractors are stronger.
   experiment: montero_fig3
   measure: probe_mse
   figure: probes
@@ -125,7 +125,7 @@
   margin: 1
 - claim: addition_sub_varies_less_stronger_distractors
   source: Montero fig. 3d
-  statement: On addition, the subLSTM's (log) error varies less across seeds with stronger distractors.
+  statement: On addition, the subLSTM's error varies less across seeds than the LSTM's when distractors are stronger.
   experiment: montero_fig3
   measure: probe_spread
   figure: probes
@@ -137,7 +137,7 @@
 
 - claim: mnist_both_accurate
   source: Montero fig. 4
-  statement: On MNIST, both cells are accurate (at the budget that was run).
+  statement: On MNIST, both cells are accurate.
   experiment: montero_fig4
   measure: test_accuracy
   figure: headline
@@ -146,7 +146,7 @@
   margin: 0.9
 - claim: mnist_sub_smoother
   source: Montero fig. 4
-  statement: On MNIST, the subLSTM's validation curve is smoother (at the budget that was run).
+  statement: On MNIST, the subLSTM's validation curve is smoother.
   experiment: montero_fig4
   measure: setbacks
   figure: learning
@@ -156,7 +156,7 @@
   margin: 0
 - claim: mnist_sub_ends_lower
   source: Montero fig. 4
-  statement: On MNIST, the subLSTM's cross-entropy ends lower (at the budget that was run).
+  statement: On MNIST, the subLSTM's cross-entropy ends lower.
   experiment: montero_fig4
   measure: cross_entropy
   figure: learning
@@ -166,7 +166,7 @@
   margin: 1
 - claim: mnist_sub_varies_less
   source: Montero fig. 4
-  statement: On MNIST, the subLSTM's (log) cross-entropy varies less across seeds (at the budget that was run).
+  statement: On MNIST, the subLSTM's (log) cross-entropy varies less across seeds.
   experiment: montero_fig4
   measure: cross_entropy_spread
   figure: learning

@@ -121,7 +121,7 @@ MEASURES = {
         setbacks,
         words="mean irregularity of the learning curve",
         term="Irregularity of the learning curve",
-        meaning="How much the validation loss rises from one epoch to the next, in powers of ten, averaged over all "
-        "epochs with a fall counted as 0. A curve that only falls has 0.",
+        meaning="The mean rise of the validation loss from one epoch to the next, in powers of ten. A fall counts as "
+        "a rise of 0, so a curve that only falls has an irregularity of 0.",
     ),
 }

@@ -5,4 +5,6 @@ citation: >-
 terms:
   LSTM (gating=mult): Long short-term memory, a recurrent cell whose gates multiply what passes them.
   subLSTM (gating=sub): A variant whose input and output gates subtract instead, as inhibition might.
-  Distractors: Values in a sequence that are not cued, and must be ignored.
+  Recall: The task of reporting the one cued value in a sequence of numbers.
+  Addition: The task of reporting the sum of the two cued values in a sequence of numbers.
+  Distractors: Values in a sequence that are not cued, and must be ignored. Stronger distractors have larger values.

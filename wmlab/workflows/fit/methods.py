@@ -34,7 +34,8 @@ def describe_candidates(fitted: FittedModels) -> Iterator[str]:
             yield sentence.replace("The model", f"The model “{name}”", 1)
         if protocol.free_settings:
             parameters = series(_parameter_text(free, protocol.by) for free in protocol.free_settings)
-            yield f"It had {counted(len(protocol.free_settings), 'free parameter')}: {parameters}."
+            # The sentence names its model, because the paragraph drops any sentence that repeats an earlier one.
+            yield f"The model “{name}” had {counted(len(protocol.free_settings), 'free parameter')}: {parameters}."
 
 
 def describe_seeds(seeds: Iterable[int]) -> str:

@@ -77,7 +77,7 @@ class FitSection(Section):
         lines = [*statements.about_the_ranking(self.fitted), *statements.about_the_parameters(leader, self.parameters)]
         for model in self._conditions_by_model:
             if findings := self._findings_on_parameters(model, with_groups=model == leader):
-                lines.append(f"The next tests are on the estimates of {model}. {' '.join(findings)}")
+                lines.append(f"The following tests compare the fitted parameters of {model}. {' '.join(findings)}")
         return [*lines, *statements.about_the_fits(self.fitted)]
 
     @cached_property

@@ -8,6 +8,7 @@ import pandas as pd
 from wmlab.analysis.comparison import Comparison
 from wmlab.analysis.phrases import p_text
 from wmlab.analysis.summary import level_text, listed, number, with_interval
+from wmlab.analysis.words import series
 from wmlab.protocols.fit_tables import column_of
 from wmlab.store.identity import grouped
 from wmlab.workflows.fit.comparison import FitCriterion, Gap, Ranking
@@ -55,21 +56,24 @@ def about_the_parameters(model: str, parameters: pd.DataFrame) -> Iterator[str]:
                 bound = groups[f"{side}_bound"].iloc[0]
                 at_bounds.append(f"{column} is at its {side} bound of {bound:g} for {share:.0%} of the people")
     if at_bounds:
-        yield f"In the fits of {model}, {listed(at_bounds)}. Those people are included in all results."
+        yield (
+            f"In the fits of {model}, some values lie at a bound of the range that the fit allowed: "
+            f"{listed(at_bounds)}. Those people are included in all results."
+        )
 
 
 def about_groups(compared: Sequence[Comparison]) -> Iterator[str]:
     """Say in which of one model's parameters each two groups differ."""
     of_each_pair = grouped(compared, lambda comparison: id(comparison.pair))
     for of_pair in of_each_pair[:_MOST_PAIRS]:
-        groups = f"The groups {' and '.join(side.name for side in of_pair[0].pair.sides)}"
+        groups = f"The two groups ({' and '.join(side.name for side in of_pair[0].pair.sides)})"
         tested = [comparison for comparison in of_pair if not comparison.reason_to_withhold()]
         clear = [f"{_parameter(test)} ({_means_and_p(test)})" for test in tested if test.is_clear]
         unclear = [_parameter(test) for test in tested if not test.is_clear]
         if clear:
             yield f"{groups} clearly differ in {listed(clear, most=12)}."
         if unclear:
-            yield f"{'They' if clear else groups} do not clearly differ in {listed(unclear, most=12)}."
+            yield f"{'They' if clear else groups} do not clearly differ in {series(unclear, 'or')}."
         if not tested:
             yield f"{groups} have too few people to be compared."
     if len(of_each_pair) > _MOST_PAIRS:

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 _HOW_TO_READ_CORRELATIONS = (
     "“Correlation” is Spearman's rank correlation between the true and the fitted values, with its 95% interval in "
-    f"[ ]. A parameter counts as recovered if it is at least {LEAST_CORRELATION}. “Median error” is the median of the "
-    "fitted value minus the true value."
+    f"[ ]. A parameter counts as recovered if that correlation is at least {LEAST_CORRELATION}. “Median error” is "
+    "the median of the fitted value minus the true value."
 )
 _TERMS = {
     "Simulated person": (

@@ -118,7 +118,7 @@ def _about_correlations(model: str, rows: pd.DataFrame) -> Iterator[str]:
     if recovered := with_correlations("recovered"):
         yield f"For {model}, these parameters are recovered: {recovered}."
     if poor := with_correlations("poor"):
-        yield f"These are not: {poor}." if recovered else f"For {model}, these parameters are not recovered: {poor}."
+        yield f"For {model}, these parameters are not recovered: {poor}."
     if unjudged := list(rows[rows["correlation"].isna()]["parameter"]):
         yield (
             f"For {model}, the recovery of {listed(unjudged)} cannot be judged, because too few people have different "

@@ -117,9 +117,10 @@ def _draw_effects(scorecard: Scorecard, palette: _Palette, ending: str) -> Repor
     legend(figure)
     caption = (
         "Each panel shows one effect, with the mean and 95% interval of people (black) and of each model. The thin "
-        "line is at zero, where there is no effect. A model matches people if it lies within the grey band, which is "
-        "people's mean plus or minus the margin. The verdict also allows for the uncertainty of people's mean, so it "
-        f"can be unclear for a bar that lies just inside or outside the band. {ending}"
+        "line is at zero, where there is no effect. The grey band is people's mean plus or minus the margin. To match "
+        "people, a model must lie within the band and must have learned the task. The verdict also allows for the "
+        "uncertainty of people's mean, so it can be unclear for a bar that lies just inside or outside the band. "
+        f"{ending}"
     )
     table = scorecard.table
     bands = {"band_low": table["people"] - table["margin"], "band_high": table["people"] + table["margin"]}

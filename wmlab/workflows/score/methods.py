@@ -25,7 +25,7 @@ def _describe_entry(condition: Condition) -> list[Statement]:
     if notes.noise_note:
         texts.append(f"The noise was not fitted to people's error ({notes.noise_note})")
     if sizes := sorted({int(figure["n"]) for figure in notes.people if figure.get("n")}):
-        texts.append(f"The figures for people came from {value_text(sizes)} participants")
+        texts.append(f"The human data came from {value_text(sizes)} participants")
     if condition.was_trained and condition.any_failed:
         texts.append(
             f"The effects were measured on the members that learned if at least {LEAST_SHARE_LEARNED:.0%} did, "

@@ -19,14 +19,18 @@ if TYPE_CHECKING:
 _MEMBER = "One network that was trained from its own seed, or one simulated participant of a model that is not trained."
 _TERMS = {
     "Member": _MEMBER,
-    "Effect": "A difference between two conditions of a task, which is measured within each person or member.",
+    "Effect": (
+        "A pattern in people's memory, expressed as one number for each person or member. Most effects are a "
+        "difference between two conditions of a task."
+    ),
     "Margin": (
         "How far a model's effect may lie from people's and still match. It is half of people's mean, or a fixed size "
         "where people's mean is about zero."
     ),
     "Ranked": (
-        "Compared with the other models for its nearness to people. A model is not ranked in a task that it did not "
-        "learn, or in which it was still improving, nor on an effect that it shows for the wrong reason."
+        "On each effect, the models are ranked by how near they are to people. A model is left out of the ranking if "
+        "it did not learn the task or was still improving. It is also left out if it fails a check on a related "
+        "effect. For example, a model that blends colours is not ranked on swaps, because blends can look like swaps."
     ),
     "95% interval": "The 95% confidence interval of a mean over people or over members.",
 }

@@ -18,15 +18,16 @@ METHOD = (
     "of a model, and within every person. A model matches people on an effect if the 95% interval of its mean minus "
     "people's mean lies inside the effect's margin. It differs if that interval lies wholly outside the margin. "
     "Otherwise the verdict is unclear. In each task, a network's noise was fitted to people's overall error, and never "
-    "to an effect. That was done on other members than those that were scored. A model could neither match people nor "
+    "to an effect. New networks were then trained at that noise and scored. A model could neither match people nor "
     f"be ranked in a task unless {LEAST_SHARE_LEARNED:.0%} of its members learned the task. A network was not ranked "
     f"if it was still improving, which means that its training loss fell by over {LEAST_FALL:.0%} between the last two "
     "quarters of training. Models were compared with each other by Welch's test, with Holm's correction over all "
     "pairs of models and all effects."
 )
 LIMITS = (
-    "A match does not show that a model remembers as people do, because separate networks are trained for each task, "
-    "each with its own level of noise. The intervals do not include the uncertainty of that level."
+    "A match does not show that a model remembers as people do. People use one memory for all tasks, whereas separate "
+    "networks are trained for each task, with their noise fitted to people's overall error in that task. The "
+    "intervals do not include the uncertainty of the fitted noise."
 )
 QUICK = (
     "This is a quick run. Its networks are trained for as long as in a full run, but it has fewer members and tries "
@@ -120,11 +121,14 @@ def _remarks_on_model(entries: Sequence[Entry]) -> Iterator[str]:
     """Say in which tasks a model failed, was still improving or could not take part, and who gave its parameters."""
     name = entries[0].phrase
     if failed := [f"{_task(entry.task)} ({entry.failure})" for entry in entries if not entry.has_learned]:
-        yield f"Too few members of {name} learned {_all_of(failed)}, so it cannot match people there."
+        yield (
+            f"Too few members of {name} learned {_all_of(failed)}. A model can match people in a task only if at least "
+            f"{LEAST_SHARE_LEARNED:.0%} of its members (its separately trained copies) learned that task."
+        )
     if improving := [_task(entry.task) for entry in entries if entry.is_still_improving]:
         yield (
-            f"When its training ended, {name} was still improving in {_all_of(improving)}, so it is not ranked against "
-            "other models there."
+            f"When its training ended, {name} was still improving in {_all_of(improving)}, so it is left out there "
+            "when the models are ranked by how near they are to people."
         )
     if entries[0].notes.reference:
         yield f"The parameters of {name} were fitted to {entries[0].notes.reference}."
@@ -150,8 +154,9 @@ def _about_effect(scorecard: Scorecard, name: str) -> str:
         sentences.append(f"That is matched by {_with_values(by_verdict[card.MATCHES])}.")
     for group in grouped(by_verdict[card.DIFFERS], lambda standing: standing.row["difference"] > 0):
         behaviour = effect.more if group[0].row["difference"] > 0 else effect.less
-        subject = _with_values(group) if len(group) == 1 else f"each of {_with_values(group)}"
-        sentences.append(f"Compared with people, {subject} {behaviour}.")
+        sentences.append(f"Compared with people, {_with_values(group[:1])} {behaviour}.")
+        if len(group) > 1:
+            sentences.append(f"The same is true of {_with_values(group[1:])}.")
     for group in grouped(by_verdict[card.UNCLEAR], _why_unclear):
         sentences.append(f"The verdict on {_with_values(group)} is unclear, because {_why_unclear(group[0])}.")
     return " ".join([*sentences, *_who_is_nearest(scorecard, name)])
@@ -180,11 +185,11 @@ def _who_is_nearest(scorecard: Scorecard, effect: str) -> Iterator[str]:
     if len(standings) == 1:
         return
     if not ranking:
-        yield "No model is called the nearest to people, because none can be ranked."
+        yield "No model qualifies for the ranking by nearness to people."
         return
     first, *rivals = (standing.entry.phrase for standing in scorecard.nearest(effect))
     if len(ranking) == 1:
-        yield f"Only {first} can be ranked, so the models are not compared."
+        yield f"Only {first} qualifies for the ranking by nearness to people."
         return
     among = "Of the models that can be ranked, the" if len(ranking) < len(standings) else "The"
     doubt = f", but it is not clearly nearer than {listed(rivals)}" if rivals else ""

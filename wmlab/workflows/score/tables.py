@@ -17,13 +17,14 @@ from wmlab.workflows.score.statements import in_plain_words, size_text, title_wi
 _MOST_MODELS_AS_COLUMNS = 4
 HOW_TO_READ = (
     "Each entry gives the mean effect, its 95% interval in [ ], and the verdict: whether the model matches people, "
-    f"differs from them, or the result is unclear. {STILL_IMPROVING} marks a network that was still improving when its "
+    "differs from them, or the result is unclear. A match means that the model is within a margin of people's effect, "
+    f"which is usually half of that effect. {STILL_IMPROVING} marks a network that was still improving when its "
     f"training ended, and {NOT_LEARNED} a model that diverged or did not learn the task. A dash stands for a task or a "
     f"level that was not done. This is version {card.VERSION} of the scorecard."
 )
 _HOW_TO_READ_MEMBERS = (
-    "“Learned” counts the members that learned the task. “Noise” is the level of noise that was fitted, so that the "
-    "networks would have people's overall error."
+    "“Learned” counts the members that learned the task. “Noise” is the standard deviation of the noise in a "
+    "network's units, which was fitted so that the networks would have people's overall error."
 )
 
 
