@@ -37,8 +37,10 @@ def draw_atr_values(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
     grid[1, 0].set_ylabel("One member's value")
     legend(figure)
     caption = (
-        "Above: means with 95% intervals, over the trials that all counted members played. Below: the first of them. "
-        "Adding an ATR resets the values and the threshold. "
+        "The value of an abstract task representation (ATR) is the reward that the agent expects while using it. The "
+        "agent switches ATR when its prediction error falls below the threshold. The top row shows means with 95% "
+        "intervals, up to the end of the shortest run in the mean. The bottom row shows a single "
+        "member. If an agent adds an ATR, its values and its threshold are reset. "
         f"{membership_caption(shown, [_VALUE])}{left_out(len(shown), len(conditions))}"
     )
     yield ReportFigure("atr_values", "ATR values and the switch threshold", caption, figure, labelled(drawn_rows))
@@ -61,10 +63,12 @@ def draw_feature_values(conditions: Sequence[Condition]) -> Iterator[ReportFigur
         panel_row[0].set_ylabel(plain(condition.name, 16), fontsize=9)
     figure.colorbar(image, ax=grid, label="Value of choosing it", fraction=0.03)
     caption = (
-        "The first counted member of each condition. Within an ATR, columns are dimensions and rows their features. "
+        "Each row of panels shows a single member of one condition. Each block is one abstract task representation "
+        "(ATR). In a block, each column is a dimension of the cards, and the rows are that dimension's features. "
         f"A bright column is a dimension that the ATR stands for.{left_out(len(shown), len(conditions))}"
     )
-    yield ReportFigure("feature_values", "What each ATR makes of each feature", caption, figure, labelled(drawn_rows))
+    title = "The value of each feature under each ATR"
+    yield ReportFigure("feature_values", title, caption, figure, labelled(drawn_rows))
 
 
 def _draw_traces(mean_axes: Axes, member_axes: Axes, condition: Condition, atr_count: int) -> list[pd.DataFrame]:

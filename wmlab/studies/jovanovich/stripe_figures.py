@@ -60,7 +60,7 @@ def draw_episode(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
             _draw_step(panel_row[step], step_rows, is_query=step == rows["step"].max())
         panel_row[0].set_ylabel(plain(condition.name, 24), fontsize=9)
     caption = (
-        "The first test episode of the first counted member. An arrow is an open gate, and a dotted line a closed "
+        "Each row shows the first test episode of one member. An arrow is an open gate, and a dotted line a closed "
         "one. Words pass from the input (top) to the maintenance stripes, then to the output stripes, if any."
     )
     yield ReportFigure("episode", "One episode, step by step", caption, figure, labelled(drawn_rows))
