@@ -132,7 +132,7 @@ def test_the_tests_and_exclusions_are_those_of_the_report():
     assert "Every member learned" in without_failures
     assert not re.search("Mann|left out|paired|diverged", without_failures)
     with_failures = text_of(first, network(labels={"model.hidden": 20}, mse=2 * SPREAD, failed=2, status="diverged"))
-    assert "of 8 members, 6 learned and 2 diverged" in with_failures
+    assert "met by 6 of 8 members, and 2 diverged" in with_failures
     assert "Mann–Whitney" in with_failures
     assert "did not learn were left out of the probes" in text_of(network(failed=2))
 

@@ -65,9 +65,9 @@ def test_a_failed_task_does_not_count_against_another():
 @pytest.mark.parametrize(
     ("returns", "remark"),
     [
-        ([0.1, 0.5], "was too short"),
-        ([0.1, 0.3, 0.5, 0.7], "was still improving"),
-        ([-90, -70, -50, -30], "was still improving"),
+        ([0.1, 0.5], "Training was too short to show that the reward had settled"),
+        ([0.1, 0.3, 0.5, 0.7], "The reward was still rising"),
+        ([-90, -70, -50, -30], "The reward was still rising"),
         ([0.1, 0.8, 0.9, 0.91], None),
         ([-90, -30, -30, -30], None),
     ],
@@ -76,7 +76,7 @@ def test_the_answer_says_when_training_by_reward_had_not_settled(returns, remark
     description = Description(figures=(Curve("training", "epoch", "episode_return"),))
     training = by_epoch(episode_return=returns, step_reward=np.ones(len(returns)))
     text = " ".join(answer([condition_of(description, training=training)], []))
-    assert f"Training by reward {remark}" in text if remark else "Training by reward" not in text
+    assert remark in text if remark else "train them for longer" not in text
 
 
 @pytest.mark.parametrize(("last_loss", "scale"), [(0.001, "log"), (-0.001, "linear")])

@@ -64,7 +64,7 @@ def test_a_condition_that_learned_nothing_is_named_and_looks_different():
     assert "no verdict on gating=sub against gating=mult in mean squared error at 5 distractors: for" in answer
     assert "distractors: for gating=sub, none of 8 learned" in answer
     for one in drawn(*jobs).values():
-        assert "Nothing learned with gating=sub" in one.caption
+        assert "For gating=sub, no member learned." in one.caption
         assert "gating=sub (none of 8 learned)" in [text.get_text() for text in one.figure.legends[0].get_texts()]
 
 
@@ -81,7 +81,7 @@ def test_many_conditions_get_an_overview_of_all_and_a_short_answer():
     )
     assert sum("×" in text.get_text() for text in overview.figure.axes[0].texts) == 5
     answer = Results(jobs).answer().splitlines()
-    assert "The best mean squared error was that of a=7 in all 5 settings of the other keys." in answer[0]
+    assert "The condition with the best mean squared error was a=7 in all 5 settings of b." in answer[0]
     assert len(answer) < 7
     assert len(answer[0].split()) < 220
 
@@ -89,7 +89,7 @@ def test_many_conditions_get_an_overview_of_all_and_a_short_answer():
 def test_equal_means_have_no_best():
     assert "best" not in Results([job(SPREAD, a=a) for a in range(4)]).answer()
     assert (
-        "that of a=1 and a=2 alike." in Results([job(SPREAD * (1 + 3 * (a in (0, 3))), a=a) for a in range(4)]).answer()
+        "was a=1 and a=2 (a tie)." in Results([job(SPREAD * (1 + 3 * (a in (0, 3))), a=a) for a in range(4)]).answer()
     )
 
 

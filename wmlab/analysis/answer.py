@@ -195,7 +195,7 @@ def _where_members_failed(conditions: Sequence[Condition]) -> str:
     if len(counts) > _MOST_GROUPS:
         return f", with failures in {len(counts)} conditions and most of all with {with_failures[0].phrase}"
     if len(with_failures) < len(conditions):
-        counts.append("all of the others")
+        return f": {listed(counts)}. In the other conditions, every {member_noun(conditions)} learned"
     return f": {listed(counts)}"
 
 

@@ -48,7 +48,7 @@ def _explain_tests(tested: Sequence[Comparison]) -> Iterator[str]:
     if any(sample.left_out for comparison in tested for sample in comparison.samples):
         yield "Where a mean leaves out members that failed, a rank test that puts those members last must agree."
     if any(comparison.tests_in_family > 1 for comparison in tested):
-        yield "The p values are corrected by Holm's method, taking together all comparisons about the same setting."
+        yield "The p values are corrected by Holm's method, over all comparisons of one factor, such as model or group."
     if not all(comparison.is_headline for comparison in tested):
         yield "Each secondary measure is corrected separately from the main results."
 

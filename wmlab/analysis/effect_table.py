@@ -32,15 +32,15 @@ def _explain(effects: Sequence[FactorEffect]) -> Iterator[str]:
             "rows below it compare particular levels."
         )
     if any(effect.is_log for effect in effects):
-        yield "A size marked × is a ratio: the first thing named, divided by the second."
+        yield "A size marked × is a ratio. For “A against B”, it is A divided by B."
     if not all(effect.is_log for effect in effects):
-        yield "A size without a mark is a difference: the first thing named, minus the second."
+        yield "A size without a mark is a difference. For “A against B”, it is A minus B."
     yield "The 95% confidence interval is in [ ]."
     if any(effect.pair for effect in effects):
         yield "Where the column “For” sets one condition against another, the row tests whether the two differ."
-    yield "For each measure, the p values are corrected together by Holm's method."
+    yield "The p values of each measure are corrected by Holm's method."
     if any(effect.is_follow_up for effect in effects):
-        yield "The rows below the F tests are corrected separately from the rest."
+        yield "The rows that follow up an F test are corrected as one set, and the other rows as another."
     yield "An interaction can depend on the scale, so the last column repeats each test on another scale, if possible."
 
 

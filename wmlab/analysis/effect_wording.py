@@ -210,7 +210,8 @@ def _describe_method(effects: list[FactorEffect], of_measure: MeasureEffects) ->
     names = effects[0].names
     whom = "person" if all(design.group.cohort for design in designs) else "member"
     measure = measure_in_sentence(effects[0].design.measure)
-    yield f"The effects on the {measure} were tested within each {whom}, on a {effects[0].scale_name} scale."
+    scale = effects[0].scale_name
+    yield f"To test the effects on the {measure}, levels were compared within each {whom}, on a {scale} scale."
     as_run = {id(design.group): design for design in of_measure.designs}
     cut = [design for design in designs if len(design.samples) < len(as_run[id(design.group)].samples)]
     for text in list(dict.fromkeys(cells_text(design, names) for design in cut))[:_MOST_NAMED]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.names import MODEL_KEYS
 from wmlab.analysis.summary import listed
+from wmlab.analysis.words import series
 from wmlab.core.description import EXPERIENCE
 from wmlab.store.identity import grouped
 
@@ -22,7 +23,7 @@ def describe_experience(conditions: Sequence[Condition]) -> Iterator[str]:
         yield f"Before the test, each member had {_amount(counted[0])} {unit} of experience."
         return
     amounts = [f"{_amount(group[0])} for {_names(group, conditions)}" for group in groups]
-    yield f"Before the test, each member had this many {unit} of experience: {'; '.join(amounts)}."
+    yield f"Each member's experience before the test, in {unit}, was {series(amounts)}."
 
 
 def experience_note(condition: Condition) -> str:

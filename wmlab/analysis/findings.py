@@ -16,7 +16,7 @@ from wmlab.analysis.outcomes import (
     side_names,
 )
 from wmlab.analysis.phrases import as_sentence, context_text, mean_of, place_text
-from wmlab.analysis.words import listed
+from wmlab.analysis.words import listed, series
 from wmlab.store.identity import grouped
 
 # Up to this many pairs, places, cases and leaders are named one by one. Any more are counted or summed up.
@@ -99,9 +99,13 @@ def _describe_best_means(tested: list[Comparison]) -> list[str]:
     if not cases:
         return []
     adjective = "best" if scores[0].can_have_winner else "highest"
-    sentences = [as_sentence(f"The {adjective} {mean_of(scores[0].samples[0])} was that of", _leaders_text(cases))]
+    subject = f"The condition with the {adjective} {mean_of(scores[0].samples[0])}"
+    sentences = [as_sentence(subject, "was", _leaders_text(cases))]
     if all(_has_one_baseline(case) for case in cases):
-        sentences.append("With so many values, each was tested only against the first at which most members learned.")
+        sentences.append(
+            "Because there are so many conditions, each was tested only against the first one in which most members "
+            "learned."
+        )
     return sentences
 
 
@@ -114,7 +118,8 @@ def _leaders_text(cases: list[_Case]) -> str:
         if len(cases) == 1:
             leaders.append(name)
         elif len(cases_led) == len(cases):
-            leaders.append(f"{name} in all {len(cases)} {_kind_of(cases)}")
+            how_many = "both" if len(cases) == 2 else f"all {len(cases)}"
+            leaders.append(f"{name} in {how_many} {_kind_of(cases)}")
         elif len(cases_led) <= _MOST_PLACES and len(cases) <= _MOST_CASES:
             leaders.append(f"{name} {listed(place_text(case[0]) for case in cases_led)}")
         elif leaders:
@@ -122,16 +127,18 @@ def _leaders_text(cases: list[_Case]) -> str:
         else:
             leaders.append(f"{name} in {len(cases_led)} of {len(cases)} {_kind_of(cases)}")
     if len(cases_by_leader) > _MOST_LEADERS:
-        leaders.append("others in the rest")
-    return "; of ".join(leaders)
+        leaders.append("some other condition in the rest")
+    return series(leaders)
 
 
 def _kind_of(cases: list[_Case]) -> str:
     """Say in the plural what tells the cases apart."""
     has_levels = len({case[0].metric for case in cases}) > 1
-    if not cases[0][0].pair.context:
+    pairs = [case[0].pair for case in cases]
+    keys = list(dict.fromkeys(pair.a.names.key(key) for pair in pairs for key in pair.context))
+    if not keys:
         return "levels of the task"
-    return "combinations of the other settings and the task's levels" if has_levels else "settings of the other keys"
+    return f"combinations of {listed([*keys, 'level of the task'])}" if has_levels else f"settings of {listed(keys)}"
 
 
 def _has_one_baseline(case: _Case) -> bool:
@@ -154,4 +161,4 @@ def _name_of_best(case: _Case) -> str:
         return ""
     best_mean = min(means.values()) if case[0].lower_leads else max(means.values())
     best = [name for name, mean in means.items() if mean == best_mean]
-    return best[0] if len(best) == 1 else f"{listed(best, most=3)} alike"
+    return best[0] if len(best) == 1 else f"{listed(best, most=3)} (a tie)"

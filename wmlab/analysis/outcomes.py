@@ -152,7 +152,7 @@ def describe_cautions(outcomes: ByOutcome, family: Sequence[Comparison]) -> Iter
     if outcomes.withheld:
         yield _describe_withheld(outcomes.withheld, family)
     if any(_has_unequal_tests(comparison) for comparison in outcomes.clear):
-        yield "Where two conditions were tested on different task settings, neither is called better."
+        yield "If two conditions were tested on different versions of the task, a higher score is not called better."
     if margins := dict.fromkeys(comparison.margin.words for comparison in outcomes.negligible):
         yield f"A gap is called too small to matter if its 95% interval rules out {', or else '.join(margins)}."
 

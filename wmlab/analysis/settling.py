@@ -6,6 +6,7 @@ import numpy as np
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.summary import listed
+from wmlab.analysis.words import capitalised
 from wmlab.core.description import Curve
 
 LEAST_FALL = 0.05  # of the loss between the last two quarters of training, for a network to be still improving
@@ -31,12 +32,13 @@ def describe_unsettled_training(conditions: Sequence[Condition]) -> Iterator[str
     for condition in conditions:
         rewards = _rewards_by_epoch(condition)
         if len(rewards) and is_still_falling(-rewards):
-            is_short = len(rewards) < _FEWEST_EPOCHS
-            reason = "was too short to show that it had settled" if is_short else "was still improving when it ended"
+            reason = "the reward was still rising when training ended"
+            if len(rewards) < _FEWEST_EPOCHS:
+                reason = "training was too short to show that the reward had settled"
             conditions_by_reason.setdefault(reason, []).append(condition)
     for reason, unsettled in conditions_by_reason.items():
-        scope = f" for {listed(condition.phrase for condition in unsettled)}" if len(conditions) > 1 else ""
-        yield f"Training by reward {reason}{scope}, so the result may understate the network. Train it for longer."
+        scope = f"for {listed(condition.phrase for condition in unsettled)}, " if len(conditions) > 1 else ""
+        yield capitalised(f"{scope}{reason}. The networks may do better if you train them for longer.")
 
 
 def _rewards_by_epoch(condition: Condition) -> np.ndarray:

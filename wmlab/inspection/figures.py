@@ -30,7 +30,7 @@ from wmlab.analysis.figures.canvas import (
 from wmlab.core.description import Measure
 from wmlab.inspection.dynamics import LONGEST_TIME_CONSTANT, SLOW_POINT_SPEED
 
-_UNCONVERGED = "search did not converge"
+_UNCONVERGED = "search had not come to rest"
 _DECODERS = {"decodable": "A decoder fitted at each step", "read_out": "The network's own readout"}
 _TARGET_COLOURS = ListedColormap(colormaps["viridis"](np.linspace(0, 0.9, 256)))  # short of its palest end
 _LEAST_DRAWN_SPEED = 1e-12  # a logarithmic axis has no place for a speed of zero
@@ -76,7 +76,6 @@ def _gates_figure(conditions: Sequence[Condition]) -> ReportFigure:
         "Each row shows one trial of the first member of a condition. Each line is one of the five hidden units whose "
         "memory covaries most with the target."
     )
-    caption += _remark_on_later_steps(conditions)
     title = "Gates and memory around a cue and a distractor"
     return ReportFigure("gates", title, caption, figure, labelled(drawn_rows))
 
@@ -223,8 +222,8 @@ def _spectra_figure(conditions: Sequence[Condition]) -> ReportFigure:
         axes.set_title(plain(series.condition.name), fontsize=10)
     caption = (
         "Each dot is an eigenvalue of the Jacobian of one step, at a member's slowest point. Members without a slow "
-        "point are left out. A disturbance of the state decays slowly if its eigenvalue is just inside the unit "
-        "circle, grows if that is outside the circle, and rotates if that is off the real axis."
+        "point are left out. An eigenvalue just inside the unit circle means that a disturbance of the state decays "
+        "slowly. An eigenvalue outside the circle means that it grows, and one off the real axis that it rotates."
     )
     return ReportFigure("spectra", "Spectra at the slow points", caption, figure, labelled(drawn_rows))
 

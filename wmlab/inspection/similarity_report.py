@@ -61,8 +61,8 @@ def _sentence_on_test(test: Any, title: str) -> str:
         )
     verdict = "are more alike" if test.closer_within else "are not clearly more alike"
     sentence = (
-        f"Two networks of {test.a} {verdict} (mean {title} {number(test.within)}) than one of {test.a} and one of "
-        f"{test.b} ({number(test.between)}). The gap is "
+        f"Two networks of {test.a} {verdict} (mean {title} {number(test.within)}) than a network of {test.a} and a "
+        f"network of {test.b} are ({number(test.between)}). The gap is "
         f"{with_interval(test.gap, test.low, test.high)} ({test.members_a} and {test.members_b} networks, "
         f"{p_text(test.p_holm)})."
     )

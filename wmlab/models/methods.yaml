@@ -166,7 +166,7 @@ wmlab.models.ntask.model.NTaskLearning:
         - *trace_decay
         - *epsilon
         - *bias
-        - '{{ "a" if learn_on_switch else "no" }} weight update on switch trials'
+        - '{{ "a" if learn_on_switch else "no" }} weight update on trials that caused a switch of representation'
         - "{% if normalize_state %}a normalised state vector{% endif %}"
 
 wmlab.models.ntask.belief.BeliefLearning:

@@ -3,9 +3,8 @@
 
 wmlab.protocols.load_probe.LoadProbe:
   sentences:
-    - says: >-
-        {% if curriculum %} Training followed a curriculum of {{ curriculum }}, and a member moved to the next stage
-        when it met the stopping criterion {% endif %}
+    - says: "{% if curriculum %}Training followed a curriculum of {{ curriculum }}{% endif %}"
+    - says: "{% if curriculum %}A member moved to the next stage when it met the stopping criterion{% endif %}"
     - says: Each agent learned from the rewards of {{ episodes | count("trial") }}
     - &mixture
       says: >-

@@ -48,7 +48,7 @@ Standard deviation: The spread of the responses that are not guesses, in a mixtu
 Proportion of target reports: The proportion of responses that a mixture model attributes to the item that was asked for.
 Proportion of swaps: The proportion of responses that a mixture model attributes to one of the other items.
 Proportion of guesses: The proportion of responses that a mixture model attributes to random guessing.
-Items held: Cowan's K, which is the set size times the hit rate minus the false-alarm rate.
+Items held: Cowan's K, which is set size × (hit rate − false-alarm rate).
 d′: Sensitivity, which is the z score of the hit rate minus the z score of the false-alarm rate. Zero is chance.
 Proportion of errors: The proportion of wrong responses.
 Proportion correct: *accuracy
@@ -58,8 +58,9 @@ AY errors: The proportion of errors on pairs of an A and then a letter other tha
 BX errors: The proportion of errors on pairs of a letter other than A and then an X, where the correct response is no.
 BY errors: The proportion of errors on pairs with neither the A nor the X, where the correct response is no.
 Avoidance of earlier errors: >-
-  At each error, the number of times that the other wrong key was tried before for this picture, minus the number of
-  times that the chosen key was. It is positive if earlier errors are remembered and avoided.
+  Each picture has two wrong keys. At each error, wmlab counts the earlier presses of each for this picture, and
+  subtracts the count of the key just pressed from the count of the other key. The mean of these differences is
+  positive if earlier errors are remembered and avoided.
 Trials: The number of trials of one person.
 Missed responses: The number of a person's trials that have no response.
 
@@ -94,7 +95,8 @@ Forget gate of the memory units: >-
   memory is kept, and at 0 it is erased.
 Proportion of searches that came to rest: >-
   A search starts from the state in one trial, and looks for a nearby state that changes as little as possible from
-  one step to the next. A search that has not come to rest may still have reached a slow point.
+  one step to the next. The search has come to rest if it has found a fixed point, or has stopped finding slower
+  states. A search that has not come to rest may still have reached a slow point.
 Proportion of searches that ended at a slow point: A slow point is a state that moves by less than 0.01 in one step.
 Proportion of searches that ended at a fixed point: A fixed point is a state that moves by less than 1e-9 in one step.
 Proportion of fixed points that are unstable: A fixed point is unstable if some small disturbance of it grows.

@@ -32,12 +32,13 @@ _MOST_OPTIONS = 12  # further options, such as models, are not explained
 # The meanings of the terms that every report uses.
 _TERMS = {
     "Member": "One network or agent that was trained from its own random seed, or one person.",
-    "Condition": "The members that have the same settings, or the people in one group and condition.",
+    "Condition": "A set of members with the same settings. For people, it is one group in one experimental condition.",
     "95% interval": "The 95% confidence interval of a mean, difference or ratio, based on how much the members vary.",
     "Chance": "The score of a baseline that uses no memory, such as guessing or the best constant response.",
 }
 _CORRECTED = (
-    "The p value after Holm's correction for multiple comparisons. A difference is called clear if it is below 0.05."
+    "The p value after Holm's correction for multiple comparisons. A difference is called clear if its corrected p "
+    "is below 0.05."
 )
 _PROBE = (
     "A test of the same trained members at another level of the task, such as a longer delay or more items, without "

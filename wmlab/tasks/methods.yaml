@@ -92,8 +92,7 @@ wmlab.tasks.sequences.retro_cue.RetroCue:
         - 'a delay of {{ cue_delay | count("step") }} after it'
         - *probe_steps
     - says: A cue was neutral with a probability of {{ neutral_rate }}
-      with:
-        - "{% if neutral_rate != 1 %}a validity of {{ validity }} among the other cues{% endif %}"
+    - says: "{% if neutral_rate != 1 %}Any other cue was valid with a probability of {{ validity }}{% endif %}"
 
 wmlab.tasks.sequences.serial_recall.SerialRecall:
   sentences:

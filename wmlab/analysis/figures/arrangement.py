@@ -156,7 +156,7 @@ def how_to_read_curves(conditions: Sequence[Condition], measures: Iterable[Measu
         limit = f" (the first {MOST_MEMBER_LINES})" if max(sizes) > MOST_MEMBER_LINES else ""
         sentences.append(f"Thin lines are single {whom}{limit}.")
         if any(condition.was_trained and condition.any_failed for condition in conditions):
-            sentences.append("A thin line is dotted if it is left out of the mean.")
+            sentences.append("If a mean leaves out a member, that member's line is dotted.")
     return " ".join(sentences)
 
 
@@ -191,13 +191,14 @@ def _learning_caption(conditions: Sequence[Condition], measures: Sequence[Measur
     if len(tasks) > 1:
         sentences.append("In the panel of one task, a member counts as having learned if it learned that task.")
     if diverged := sum(condition.counts["diverged"] for condition in models):
-        sentences.append(f"{diverged:,} diverged, and are in no mean.")
+        sentences.append(f"The means leave out {diverged:,} that diverged.")
     if wholly_failed := [condition.phrase for condition in models if not condition.counts["learned"]]:
-        subject = "No member learned every task" if any(model.by_task for model in models) else f"Nothing learned{what}"
-        sentences.append(f"{subject} with {listed(wholly_failed)}.")
+        task_words = " every task" if any(model.by_task for model in models) else what
+        sentences.append(f"For {listed(wholly_failed)}, no member learned{task_words}.")
     if "learned" in among and any(condition.mostly_failed for condition in models):
         sentences.append(
-            "Where most failed, the mean is hollow or dashed and has no interval; where all did, it is over all."
+            "If most members of a condition failed to learn, its mean is drawn hollow or dashed, without an interval. "
+            "If all of them failed, the mean includes them all."
         )
     return " ".join(filter(None, sentences))
 

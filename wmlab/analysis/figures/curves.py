@@ -166,4 +166,4 @@ def _how_to_read(declared: Curve, conditions: Sequence[Condition], measure: Meas
         return text
     if declared.hold:
         return f"{text} A member that has stopped training keeps its last value."
-    return f"{text} A curve ends as soon as any of its members' data end."
+    return f"{text} A mean is drawn only as far as all of its members have data."

@@ -81,7 +81,7 @@ def draw(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
         axes.set(xlabel=x_title, ylabel=axis_title(measure, shown))
     legend(figure)
     marks = "people" if all(condition.cohort for condition in shown) else "members"
-    crosses = " Crosses are members that did not learn." if trained else ""
+    crosses = " Any cross is a member that did not learn." if trained else ""
     caption = (
         f"Large marks are means, with 95% intervals if there are enough {marks}. "
         f"Dots are single {marks} (at most {_MOST_DOTS}).{crosses} "

@@ -73,7 +73,7 @@ def _draw_measure(name: str, measure: Measure, conditions: Sequence[Condition]) 
             axes.tick_params(labelbottom=True)  # a shared axis would label only the last row
             pieces += _draw_panel(axes, measure, probe, group)
     legend(figure)
-    title, whom = "Generalization under load", "The same trained networks"
+    title, whom = "Generalization to new versions of the task", "The same trained networks"
     if not all(condition.was_trained for condition in conditions):
         title = "Results by load"
         whom = "The same people" if all(condition.cohort for condition in conditions) else "The same members"

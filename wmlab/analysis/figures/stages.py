@@ -13,10 +13,11 @@ from wmlab.analysis.stages import has_curriculum
 from wmlab.core.description import Curve
 
 STAGE = "stage"  # the column of `learning`
-HOW_TO_READ_PROGRESS = "A member is at one stage for a whole epoch, so a mean between two is over members at several."
+HOW_TO_READ_PROGRESS = "The mean lies between two stages when the members are at different stages."
 HOW_TO_READ_STAGES = (
-    "A dot marks where a member passed a stage of the curriculum, and a numbered line where half of the members had "
-    "passed that stage. Each member is scored at its own stage, so a mean may be over several."
+    "A dot marks the epoch at which a member passed a stage of the curriculum. A numbered line marks the epoch by "
+    "which half of the members had passed that stage. Each member is scored on the stage that it has reached, so a "
+    "mean may mix scores from different stages."
 )
 _MOST_MARKED_MEMBERS = 30
 _MOST_TICKED_STAGES = 12

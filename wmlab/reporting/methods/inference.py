@@ -27,7 +27,7 @@ def describe_intervals(conditions: Sequence[Condition]) -> Iterator[str]:
     if on_log_scale := dict.fromkeys(f"the {measure_in_sentence(measure)}" for measure in logged):
         verb = "was" if len(on_log_scale) == 1 else "were"
         subject = capitalised(series(on_log_scale))
-        yield f"{subject} {verb} analysed on a log scale, which gives geometric means and their ratios."
+        yield f"{subject} {verb} analysed on a log scale, so the means are geometric and are compared as ratios."
 
 
 def describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from wmlab.analysis.conditions import Condition
 from wmlab.analysis.training_time import is_training_time_tested
+from wmlab.analysis.words import capitalised
 from wmlab.reporting.methods import inference, sample
 from wmlab.reporting.methods.software import describe_software
 from wmlab.reporting.methods.statements import Clause, Statement, counted, merged
@@ -35,7 +36,7 @@ def methods_text(results: "Results") -> str:
         return " ".join([*by_section[0], *closing])
     shared = [sentence for sentence in by_section[0] if all(sentence in others for others in by_section)]
     paragraphs = [
-        " ".join([f"{section.title}.", *(sentence for sentence in sentences if sentence not in shared)])
+        " ".join([f"{capitalised(section.title)}.", *(sentence for sentence in sentences if sentence not in shared)])
         for section, sentences in zip(sections, by_section, strict=True)
     ]
     return "\n\n".join([*paragraphs, " ".join(["Common methods.", *shared, *closing])])

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from wmlab.analysis.conditions import Condition, keys_of
-from wmlab.analysis.words import measure_in_sentence, series
+from wmlab.analysis.words import label_in_sentence, measure_in_sentence, series
 from wmlab.core.sequences import level_while_probing
 from wmlab.reporting.methods.statements import (
     MOST_ALTERNATIVES,
@@ -51,7 +51,7 @@ def describe_probes(condition: Condition) -> list[Statement]:
     details = {}
     for probe, levels in levels_by_probe.items():
         label = condition.names.axis_title(str(probe), condition.description.axis_label(str(probe)))
-        details[probe] = Clause(f"{label[:1].lower()}{label[1:]} set to {value_text(list(levels))}")
+        details[probe] = Clause(f"{label_in_sentence(label)} set to {value_text(list(levels))}")
     statements = [Statement("probes", Clause("Further tests changed one setting at a time"), details)]
     for name, levels in job.config.get("protocol", {}).get("train_on", {}).items():
         task = job.config["task"]
@@ -111,12 +111,7 @@ def describe_outcomes(conditions: Sequence[Condition]) -> Iterator[str]:
     alike = grouped(trained, lambda condition: str(condition.counts))
     if len(alike) <= MOST_ALTERNATIVES:
         for group in alike:
-            each = " per condition" if len(group) > 1 else ""
-            yield within_scope(
-                f"Of {counted(group[0].counts['members'], 'member')}{each}, {_outcome_text(group[0])}.",
-                group,
-                conditions,
-            )
+            yield within_scope(_outcome_sentence(group), group, conditions)
     else:
         yield (
             f"Of all {counted(totals['members'], noun)}, {totals['learned']:,} learned and {totals['diverged']:,} "
@@ -170,7 +165,10 @@ def people_text(ids_by_group: dict[str, set[str]], noun: str = "participant") ->
     return f"{text} ({series(f'{len(ids):,} with {group}' for group, ids in ids_by_group.items())})"
 
 
-def _outcome_text(condition: Condition) -> str:
-    counts = condition.counts
-    text = f"{counts['learned']:,} learned" if counts["learned"] else "none learned"
-    return text + (f" and {counts['diverged']:,} diverged" if counts["diverged"] else "")
+def _outcome_sentence(alike: Sequence[Condition]) -> str:
+    """Say how many members learned or diverged in each of some conditions that have the same counts."""
+    counts = alike[0].counts
+    learned = f"{counts['learned']:,}" if counts["learned"] else "none"
+    members = counted(counts["members"], "member") + (" per condition" if len(alike) > 1 else "")
+    diverged = f", and {counts['diverged']:,} diverged" if counts["diverged"] else ""
+    return f"The criterion of learning was met by {learned} of {members}{diverged}."

@@ -35,7 +35,7 @@ def describe_software(jobs: Sequence[JobResult]) -> Iterator[str]:
     packages = [f"{_LIBRARY_NAMES.get(name, 'Python')} {series(used, 'or')}" for name, used in versions.items() if used]
     yield f"The results were computed with {series(wmlab_versions, 'or')}, using {series(packages)}."
     if (present := _wmlab_version(provenance())) not in wmlab_versions:
-        yield f"The statistics were computed with {present}."
+        yield f"The stored results were later analysed with {present}."
 
 
 def _packages_that_mattered(job: JobResult) -> set[str]:

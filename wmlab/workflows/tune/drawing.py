@@ -15,9 +15,10 @@ from wmlab.workflows.tune.statements import table_of_trials, trials_of
 
 _CAPTION = (
     "Each point is one trial of the search, which is one setting that was tried. Its score is on validation data, and "
-    "is the mean over the members that gave a score. The winner's score is too optimistic, because it was picked as "
-    "the best, so all other results on this page come from new members. Any count in the legend is of those new "
-    "members. Dotted lines bound the range that was searched."
+    "is the mean over the members that gave a score. Dotted lines bound the range that was searched. The winner's "
+    "score is too optimistic, because it was picked as the best. So all other results on this page come from new "
+    "members, which were trained with the winning setting. If the legend says how many members learned, it is "
+    "counting those new members."
 )
 _Searched = list[tuple[Series, SearchNotes]]
 
@@ -84,5 +85,5 @@ def _draw_progress(axes: Axes, series: Series, search: SearchNotes) -> None:
     leaders = accumulate(search.trials, lambda *pair: min(pair, key=lambda trial: trial.rank(search.measure)))
     scores = np.array([leader.score for leader in leaders], float)
     axes.step(np.arange(1, len(scores) + 1), scores, where="post", color=series.colour)
-    axes.set(xlabel="Trials", ylabel="Best score so far")
+    axes.set(xlabel="Settings tried", ylabel="Best score so far")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))

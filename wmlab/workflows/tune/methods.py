@@ -29,7 +29,8 @@ def _describe_search(condition: Condition) -> list[Statement]:
         details = [
             f"{counted(len(search.trials), 'setting')} tried",
             f"{counted(search.budget[1], 'member')} for each setting",
-            f"the {measure_in_sentence(search.measure)} on validation data as the score",
         ]
         statements.append(Statement("search", start, dict(enumerate(map(Clause, details)))))
+        score = f"Each setting was scored on validation data, by the {measure_in_sentence(search.measure)}"
+        statements.append(Statement("score", Clause(score)))
     return statements
