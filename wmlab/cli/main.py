@@ -12,7 +12,7 @@ from wmlab.cli.compiling import working_clock
 from wmlab.core.errors import JobsFailed, UserError
 from wmlab.core.shutdown import collect_rarely, skip_final_collection, stop_requests
 
-_COMMANDS_WITHOUT_KERNELS = ("fetch", "list", "people", "report", "runs", "sync", "ui")  # these need not import Numba
+_COMMANDS_WITHOUT_KERNELS = ("fetch", "list", "report", "runs", "sync", "ui")  # these need not import Numba
 _FAILED = 1
 _BAD_INPUT = 2
 _KILLED_BY_SIGNAL = 128  # plus the signal's number, as shells report it
