@@ -18,7 +18,9 @@ FENCE = re.compile(
 )
 FIGURE = re.compile(r"^!\[.+\]\((?P<image>.+)\)\n\n(?:\*`(?P<source>[^`]+)`)?", re.MULTILINE)
 # Progress and compiling depend on the machine, and MLflow's link on the run.
-CUT_LINES = re.compile(r"^(  \S.*: \d+%|\[\d+/\d+\] |MLflow: |Compiling numerical code |Each mean has its ).*$", re.MULTILINE)
+CUT_LINES = re.compile(
+    r"^(  \S.*: \d+%|\[\d+/\d+\] |MLflow: |Compiling numerical code |Each mean has its ).*$", re.MULTILINE
+)
 WIDTH = 100
 
 

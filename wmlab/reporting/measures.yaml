@@ -38,6 +38,7 @@ Mean validation loss of the tasks: The loss on validation trials, averaged over 
 
 # Behaviour
 Absolute error: The angle between the response and the correct value, averaged over trials.
+Signed error: The response minus the correct value, averaged over trials. It is near 0 unless responses are biased.
 Proportion of responses: The proportion of responses whose error falls in one bin of the histogram.
 Proportion above chance: >-
   The proportion of responses at one distance from a non-target (an item that was shown but not asked for), minus the

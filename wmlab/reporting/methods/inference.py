@@ -65,7 +65,7 @@ def describe_effects(effects: Sequence[FactorEffect]) -> Iterator[str]:
     tests = series(dict.fromkeys(map(_test_of_effect, sorted(effects, key=lambda effect: len(effect.designs)))))
     yield f"Factors that varied within individuals were tested by {tests}, with Holm's correction for each measure."
     if not all(effect.is_on_own_scale for effect in effects):
-        yield "Where all values were positive, these tests were run on both a linear and a log scale."
+        yield "Unless some values were negative or near zero, these tests were run on both a linear and a log scale."
 
 
 def _test_of(comparison: Comparison) -> str:

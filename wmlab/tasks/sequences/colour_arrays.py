@@ -30,6 +30,7 @@ _KINDS_OF_CHANGE = 3
 _UNCHANGED, _NEW, _MOVED = range(_KINDS_OF_CHANGE)
 
 MEAN_ERROR = Measure("absolute_error", "Absolute error, degrees", "count", "lower", chance=90, bounds=(0, 180))
+SIGNED_ERROR = Measure("error", "Signed error, radians", drawn=False)
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,7 @@ class ColourReport(ColourArray):
 class ContinuousReport(ColourReport):
     """The task of reporting the colour that was at the probed place (Wilken and Ma 2004)."""
 
-    measures = (MEAN_ERROR, *CONTINUOUS_REPORT.measures)
+    measures = (MEAN_ERROR, SIGNED_ERROR, *CONTINUOUS_REPORT.measures)
     figures = CONTINUOUS_REPORT.figures
     axis_labels = CONTINUOUS_REPORT.axis_labels
 

@@ -27,6 +27,7 @@ from wmlab.core.sequences import Trials
 from wmlab.core.settings import Count, Natural
 from wmlab.tasks.sequences.colour_arrays import (
     MEAN_ERROR,
+    SIGNED_ERROR,
     ColourReport,
     ErrorBelowDegrees,
     ErrorLimit,
@@ -54,6 +55,7 @@ class IgnoreUpdate(ColourReport):
 
     measures = (
         MEAN_ERROR,
+        SIGNED_ERROR,
         replace(
             MEAN_ERROR,
             headline=True,

@@ -17,6 +17,7 @@ from wmlab.core.sequences import Trials
 from wmlab.core.settings import Count, Natural, Share
 from wmlab.tasks.sequences.colour_arrays import (
     MEAN_ERROR,
+    SIGNED_ERROR,
     ColourReport,
     ErrorBelowDegrees,
     ErrorLimit,
@@ -41,7 +42,11 @@ class RetroCue(ColourReport):
     #: Among the cues that are not neutral, the proportion that point to the location that will be probed.
     validity: Share = 2 / 3
 
-    measures = (MEAN_ERROR, replace(MEAN_ERROR, headline=True, among="learned", table="recall", within=_FACTORS))
+    measures = (
+        MEAN_ERROR,
+        SIGNED_ERROR,
+        replace(MEAN_ERROR, headline=True, among="learned", table="recall", within=_FACTORS),
+    )
 
     @property
     def steps(self) -> int:

@@ -29,8 +29,9 @@ _REWARDS_EACH_CHOICE = CardSorting | KeyLearning | DecisionTask
 _SHORT_DISCOUNT, _LONG_DISCOUNT = 0.5, 0.99
 _BYTES_PER_STRETCH_VALUE = 16  # a stretch's inputs and outputs exist in several copies
 _CARD_IS_NOT_NEEDED = (
-    "An action here names a dimension, so a network can find the rule from rewards alone and ignore the card. "
-    "Its score compares its search for the rule with the other models', and does not show that it can sort cards."
+    "In this task, a response names a dimension of the card, such as its colour. A network can therefore find the rule "
+    "from its rewards alone, without looking at the card. Its score shows how well it searches for the rule, and not "
+    "that it can sort cards."
 )
 
 
