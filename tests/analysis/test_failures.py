@@ -230,3 +230,10 @@ def test_an_interval_stays_within_the_bounds_of_its_measure():
     values = pd.Series([0.2, 0.9, 0.95, 0.99])
     unbounded = Sample(wmlab.Measure("r_squared"), values, values.index)
     assert unbounded.estimate().high > 1 == unbounded._replace(bounds=(-np.inf, 1)).estimate().high
+
+
+def test_the_members_that_all_levels_leave_out_are_counted_once():
+    result = job(SPREAD, failed=1)
+    probe = result.tables["probe"]
+    result.tables["probe"] = pd.concat([probe, probe.assign(level=9.0, mse=2 * probe["mse"])])
+    assert Results([result]).answer().count("among 7 of the 8 members") == 1

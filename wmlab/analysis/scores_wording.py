@@ -8,8 +8,8 @@ from wmlab.analysis.by_task import scores_by_task
 from wmlab.analysis.conditions import Condition, headline_measures
 from wmlab.analysis.phrases import as_sentence, chance_clause, mean_number, mean_of, overall_text
 from wmlab.analysis.samples import Metric, Sample
-from wmlab.analysis.summary import level_text, mean_in_words
-from wmlab.analysis.words import listed
+from wmlab.analysis.summary import failures_in_words, level_text, mean_in_words, number
+from wmlab.analysis.words import listed, unit_sign
 from wmlab.store.identity import grouped
 
 _MOST_NAMED = 4  # of more conditions than this, only the lowest and the highest are named
@@ -52,8 +52,19 @@ def describe_sole_condition(condition: Condition) -> Iterator[str]:
         sample = headlines[levels[0]]
         yield f"At {level_text(levels[0], condition)}, the {mean_of(sample)} was {_mean_beside_chance(sample)}."
     elif levels:
-        courses = [_course(of_probe, condition) for of_probe in grouped(levels, lambda metric: metric.probe)]
-        yield f"The {mean_of(headlines[levels[0]])} {listed(courses, _MOST_PROBES)}."
+        yield from _describe_courses(levels, condition)
+
+
+def _describe_courses(levels: Sequence[Metric], condition: Condition) -> Iterator[str]:
+    """Yield a sentence for each of the first probes. If all levels leave out as many members, that is said once."""
+    samples = [condition.samples[metric] for metric in levels]
+    is_said_once = samples[0].left_out > 0 and len({sample.left_out for sample in samples}) == 1
+    subject = f"The {mean_of(samples[0])}"
+    if is_said_once:
+        subject += failures_in_words(samples[0])
+    for of_probe in grouped(levels, lambda metric: metric.probe)[:_MOST_PROBES]:
+        yield f"{subject} {_course(of_probe, condition, counts_members=not is_said_once)}."
+        subject = "It"
 
 
 def _score(condition: Condition, metric: Metric) -> Sample | None:
@@ -69,11 +80,15 @@ def _opening(conditions: Sequence[Condition]) -> str:
     return f"{overall}," if overall else ""
 
 
-def _course(levels: Sequence[Metric], condition: Condition) -> str:
+def _course(levels: Sequence[Metric], condition: Condition, counts_members: bool) -> str:
     """Give the lowest and the highest mean along one probe, as in "ranged from 1 at 4 items to 2 at 9 …"."""
 
+    def mean_text(metric: Metric) -> str:
+        sample = condition.samples[metric]
+        return mean_number(sample) if counts_members else number(sample.mean, unit_sign(sample.measure))
+
     def mean_at(metric: Metric) -> str:
-        return f"{mean_number(condition.samples[metric])} at {level_text(metric, condition)}"
+        return f"{mean_text(metric)} at {level_text(metric, condition)}"
 
     by_mean = sorted(levels, key=lambda metric: condition.samples[metric].mean)
     lowest, highest = by_mean[0], by_mean[-1]
@@ -81,7 +96,7 @@ def _course(levels: Sequence[Metric], condition: Condition) -> str:
         return f"was {mean_at(lowest)}"
     if condition.samples[lowest].mean == condition.samples[highest].mean:
         factors = listed(map(condition.names.key, lowest.factors))
-        return f"was {mean_number(condition.samples[lowest])} at every level of {factors}"
+        return f"was {mean_text(lowest)} at every level of {factors}"
     return f"ranged from {mean_at(lowest)} to {mean_at(highest)}"
 
 
