@@ -97,7 +97,7 @@ def test_a_users_text_field_and_a_member_that_is_stuck(sources, status, passed, 
     assert set(members["stages_passed"]) == {passed}
     assert set(members["finished_curriculum"]) == {status == "ok"}
     assert set(members["reached"]) == {reached}
-    assert ("ended for 2 at stage 2 (source=noise)" in results.answer()) == (status != "ok")
+    assert ("2 ended at stage 2 (source=noise)" in results.answer()) == (status != "ok")
 
 
 def test_a_stage_of_a_mixed_field_has_the_levels_up_to_its_own():

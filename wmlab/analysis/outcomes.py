@@ -100,7 +100,7 @@ def where_text(subset: Sequence[Comparison], family: Sequence[Comparison], may_n
         return {1: "", 2: "in both comparisons"}.get(len(whole), f"in all {len(whole)} comparisons")
     items_to_list = sum(len({each.metric.cell for each in group}) + len(group[0].pair.context) for group in by_context)
     if items_to_list > (_MOST_PLACES_IN_CONTEXTS if has_contexts else _MOST_PLACES):
-        if not may_name_measures:  # the sentence is about one measure, so comparisons of others do not count
+        if not may_name_measures:  # only one measure is spoken of, so comparisons of others do not count
             whole = [comparison for comparison in whole if comparison.label == subset[0].label]
         return f"in {'all' if len(subset) == len(whole) else f'{len(subset)} of'} {len(whole)} comparisons"
     names_measures = may_name_measures and len({comparison.label for comparison in whole}) > 1
