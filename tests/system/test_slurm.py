@@ -222,16 +222,36 @@ def test_slurm_makes_the_same_search(slurm):
     assert_tunes_alike(ON_SLURM)
 
 
+HELD_TASK = """
+import dataclasses, pathlib, time
+from wmlab.tasks.sequences.orientations import Orientations
+
+@dataclasses.dataclass(frozen=True)
+class Held(Orientations):
+    home: str = ""
+
+    def sample(self, rng, count):
+        home = pathlib.Path(self.home)
+        while (home / "out/.work/0/members-0.checkpoint").exists() and not (home / "hurry").exists():
+            time.sleep(0.05)
+        return super().sample(rng, count)
+"""
+
+
 def test_a_preempted_job_is_requeued_and_goes_on_from_its_checkpoint(slurm):
-    sweep = "task=orient_recall seeds=16 checkpoint_seconds=0.5 train.epochs=2000"
-    with background([*WMLAB, *sweep.split(), *ON_SLURM.split()]) as driver:
+    """The job is held at its first checkpoint, or else it might finish within Slurm's time of grace."""
+    write_lab({"held.py": HELD_TASK, "task/held.yaml": f"_target_: held.Held\nhome: {Path.cwd()}"})
+    sweep = "task=held seeds=4 model.hidden=20 train.epochs=1000 train.epoch_size=100 checkpoint_seconds=0.1"
+    with background([*WMLAB, "-cd", "lab", *sweep.split(), *ON_SLURM.split()]) as driver:
         wait_for(Path("out/.work/0/members-0.checkpoint").exists)
         first = slurm_id(0)
         slurm_says("sbatch", "--partition=urgent", "--cpus-per-task=3", "--mem=100", "--wrap=true")
+        wait_for(lambda: starts(0) == 2, 240)
+        Path("hurry").touch()
         assert driver.wait(240) == 0
     assert (Path("out/logs/0.log").read_text().count("resuming"), slurm_id(0)) == (1, first)
     assert "Bypassing signal SIGTERM" in Path(f"out/.submitit/{first}/{first}_0_log.err").read_text()
-    assert_same_tables(wmlab.load("out"), wmlab.run(*sweep.split()))
+    assert_same_tables(wmlab.load("out"), wmlab.run(*sweep.split(), config_dir="lab"))
 
 
 SLOW_AGENT = """
