@@ -65,7 +65,7 @@ def test_all_models_get_the_same_test_and_the_answer_gives_their_experience():
 
     answer = results.answer()
     assert "1,920 for the actor-critic LSTM, 700 for n-task learning and none for the ideal observer" in answer
-    assert "and ignore the card" in answer
+    assert "without looking at the card" in answer
     assert "experience" not in results.where(model="ideal").answer()
 
 

@@ -256,7 +256,7 @@ def _has_zeros(matrix: np.ndarray) -> bool:
 
     The logarithm of such a value would be decided by rounding, and would outweigh all others.
     """
-    return bool(matrix.min() <= max(_PRACTICALLY_ZERO * matrix.max(), 0))
+    return bool((matrix <= _PRACTICALLY_ZERO * matrix.max(initial=0)).any())
 
 
 def _terms(designs: tuple[Design, ...], pair: Pair | None) -> list[tuple[str, ...]]:

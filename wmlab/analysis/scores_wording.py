@@ -56,7 +56,7 @@ def describe_sole_condition(condition: Condition) -> Iterator[str]:
 
 
 def _describe_courses(levels: Sequence[Metric], condition: Condition) -> Iterator[str]:
-    """Yield a sentence for each of the first probes. If all levels leave out as many members, that is said once."""
+    """Describe each of the first probes in turn. If all levels leave out as many members, that is said once."""
     samples = [condition.samples[metric] for metric in levels]
     is_said_once = samples[0].left_out > 0 and len({sample.left_out for sample in samples}) == 1
     subject = f"The {mean_of(samples[0])}"
