@@ -97,6 +97,7 @@ def test_a_password_in_an_override_is_refused_and_not_echoed(cli):
 @pytest.mark.parametrize(
     "experiment", [name for name in ConfigLoader().options("experiment") if name != "montero_fig4"]
 )
+@pytest.mark.slow
 def test_every_experiment_is_valid(experiment):
     assert len(Planner().plan([f"experiment={experiment}"])[0].jobs) > 1
 
@@ -140,6 +141,7 @@ def test_help_lists_what_can_be_run(cli):
         ("from wmlab.cli.main import main; assert main(['--help']) == 0", "hydra numpy pandas pydantic"),
     ],
 )
+@pytest.mark.slow
 def test_heavy_libraries_are_imported_only_by_what_needs_them(program, absent):
     check = f"{program}; import sys; print([name for name in {absent.split()} if name in sys.modules])"
     printed = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout

@@ -245,6 +245,7 @@ def test_tuples_of_observations_work_and_members_depend_only_on_their_seed():
         ("task=sentence model.gates_see_memory=true", "no effect"),
     ],
 )
+@pytest.mark.slow
 def test_a_misfit_is_refused_by_its_cause(overrides, message):
     with pytest.raises(wmlab.UserError, match=message):
         run(overrides)

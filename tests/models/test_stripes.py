@@ -21,6 +21,7 @@ def test_the_contract():
     check_reader(StripeGating())
 
 
+@pytest.mark.slow
 def test_the_pattern_of_figure_3():
     results = run("model=ig,igog,igog_aa protocol=standard,anticorrelation,combinatorial,novel_filler seeds=12")
     means = results.summary().query("metric == 'test_accuracy'").set_index(["model", "protocol"])["mean"]

@@ -55,6 +55,7 @@ def test_an_environment_keeps_the_options_that_the_test_does_not_change():
     assert (chances[45:] < 1).all()
 
 
+@pytest.mark.slow
 def test_all_models_get_the_same_test_and_the_answer_gives_their_experience():
     overrides = f"{CARDS} {NETWORK} model=actor_critic,ntl,ideal model.hrr_length=64 protocol.practice=700"
     results = wmlab.run(*overrides.split(), "protocol.test_on.rules=5")

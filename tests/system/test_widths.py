@@ -23,7 +23,6 @@ KERNEL_TESTS = [
 @pytest.mark.parametrize("lanes", sorted({4, 8, 16} - {LANES}))
 def test_the_kernels_tests_pass(lanes):
     command = [sys.executable, "-m", "pytest", "-q", *(f"tests/{name}" for name in KERNEL_TESTS)]
-    command += ["-k", "not pattern_of_figure_3"]  # which is long, and about the model and not its kernels
     outcome = subprocess.run(
         command, cwd=ROOT, env=os.environ | {"WMLAB_LANES": str(lanes)}, capture_output=True, text=True
     )
