@@ -25,6 +25,7 @@ from wmlab.studies.montero import measures as montero
 from wmlab.studies.montero import specifications
 from wmlab.studies.verdict_table import judge
 from wmlab.workflows.reproduce import plan_reproduction
+from wmlab.workflows.reproduce.verdicts import opening
 
 LOWER = Claim("c", "source", "words", "e", "mse", "below", 1, a={"gating": "sub"}, b={"gating": "mult"})
 HERE = "tracking=none hydra.sweep.dir=out"
@@ -223,3 +224,18 @@ def test_reversal_rate():
     assert specifications.reversal_rate(np.array([2.0, 3]), np.array([0.5, 1])) == 0
     # The high member must be among the three, or the ratio falls below 1.
     assert specifications.reversal_rate(np.array([0.9, 100]), np.ones(2)) == pytest.approx(1 / 8, abs=0.01)
+
+
+def test_a_conjecture_that_fails_is_not_counted_among_a_studys_claims():
+    of_thesis = [claim for claim in published_claims() if claim.study == "jovanovich"]
+    conjecture = next(claim for claim in of_thesis if claim.is_conjecture)
+    verdicts = [(of_thesis[0], "replicated"), (conjecture, "contradicted")]
+    rows = [
+        {"claim": claim.claim, "statement": claim.statement, "experiment": "any", "verdict": verdict, "sentence": ""}
+        for claim, verdict in verdicts
+    ]
+    on_claims, on_conjectures = opening(pd.DataFrame(rows), [], {"any": []}).answer
+    assert on_claims.startswith("Of the 1 claim of")
+    assert on_claims.endswith("tested, 1 is replicated.")
+    assert on_conjectures.startswith("Of the 1 conjecture of")
+    assert on_conjectures.endswith("tested, 1 is contradicted.")

@@ -46,6 +46,7 @@ class Claim:
     published: str = ""  # what the study itself reported
     figure: str = ""  # the name of the experiment's figure that shows the claim
     called: Sequence[str] = ()  # what a verdict calls the two sides, where their settings would not tell a reader
+    is_conjecture: bool = False  # the study proposed it, and did not test it
     study: str = STUDIES[0]
 
     @property

@@ -143,10 +143,11 @@
   expect: above
   margin: 0.8
   published: a single example with 5 rules
-# A conjecture, which the thesis did not test. The two rates were fixed beforehand, by `experiment=gate_rates`.
+# The two rates were fixed beforehand, by `experiment=gate_rates`.
 - claim: blind_gates_are_less_efficient
   source: Thesis chapter II
   statement: On a hierarchical task, gates that do not see memory make more errors while they learn (a conjecture).
+  is_conjecture: true
   experiment: thesis_gates
   measure: training_errors
   figure: reward_learning

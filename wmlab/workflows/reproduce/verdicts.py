@@ -52,7 +52,7 @@ def opening(claims: pd.DataFrame, jobs: Sequence[JobResult], figures: Mapping[st
     footnote = f"{len(not_run)} claims were not run. The report says what each needs." if not_run else ""
     if not judged:
         return Opening(html=html, footnote=footnote)
-    answer = [_tally(study) for study in studies]
+    answer = [sentence for study in studies for sentence in _tallies(study)]
     if is_quick:
         answer.append("This is a quick run, and its verdicts are a preview.")
     title = f"Do the results of {listed(study['title'] for study in studies)} hold? {names_of(jobs)}".strip()
@@ -83,12 +83,21 @@ def _studies(judged: list[Row], figures: Mapping[str, Sequence[str]]) -> list[di
     return studies
 
 
-def _tally(study: dict[str, Any]) -> str:
-    """Count one paper's verdicts in a sentence."""
-    given = [row["verdict"] for row in study["verdicts"]]
+def _tallies(study: dict[str, Any]) -> list[str]:
+    """Count the verdicts on one paper's claims, and apart from them those on its conjectures."""
+    conjectures = {claim.claim for claim in published_claims() if claim.is_conjecture}
+    verdicts_by_kind = {
+        "claim": [row["verdict"] for row in study["verdicts"] if row["claim"] not in conjectures],
+        "conjecture": [row["verdict"] for row in study["verdicts"] if row["claim"] in conjectures],
+    }
+    return [_tally(given, kind, study["title"]) for kind, given in verdicts_by_kind.items() if given]
+
+
+def _tally(given: list[str], kind: str, title: str) -> str:
+    """Count some verdicts in a sentence."""
     counts = {verdict: given.count(verdict) for verdict in (REPLICATED, CONTRADICTED, INCONCLUSIVE) if verdict in given}
     tally = listed(f"{count} {'is' if count == 1 else 'are'} {verdict}" for verdict, count in counts.items())
-    return f"Of the {counted(len(given), 'claim')} of {study['title']} that this run tested, {tally}."
+    return f"Of the {counted(len(given), kind)} of {title} that this run tested, {tally}."
 
 
 def _for_terminal(studies: list[dict[str, Any]]) -> Block:
