@@ -95,6 +95,16 @@ def test_a_network_that_was_still_improving_is_marked_and_not_ranked():
     assert "early and settled" in results.answer().partition("not compared")[2]
 
 
+def test_the_legend_explains_only_the_marks_that_the_table_has():
+    def legend(job):
+        return wmlab.Results([job]).shown_sections[0].footnote
+
+    assert "† marks a network that was still improving" in legend(network("early", HUMAN, losses=FALLING))
+    assert "did not learn" not in legend(network("early", HUMAN, losses=FALLING))
+    assert "marks a model that diverged or did not learn" in legend(network("failed", HUMAN, "not_learned"))
+    assert " marks " not in legend(network("settled", HUMAN))
+
+
 @pytest.mark.parametrize(
     ("losses", "is_falling"),
     [

@@ -122,7 +122,7 @@ class ScorecardSection(StageSection):
     @property
     def footnote(self) -> str:
         """The table's legend, and the notices."""
-        return " ".join([tables.HOW_TO_READ, *self.notices])
+        return " ".join([tables.verdicts_legend(self.scorecard), *self.notices])
 
     @cached_property
     def answer(self) -> list[str]:

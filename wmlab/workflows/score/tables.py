@@ -15,17 +15,26 @@ from wmlab.workflows.score.scorecard import Scorecard, Standing, model_keys
 from wmlab.workflows.score.statements import in_plain_words, size_text, title_with_unit
 
 _MOST_MODELS_AS_COLUMNS = 4
-HOW_TO_READ = (
+_HOW_TO_READ_ENTRIES = (
     "Each entry gives the mean effect, its 95% interval in [ ], and the verdict: whether the model matches people, "
     "differs from them, or the result is unclear. A match means that the model is within a margin of people's effect, "
-    f"which is usually half of that effect. {STILL_IMPROVING} marks a network that was still improving when its "
-    f"training ended, and {NOT_LEARNED} a model that diverged or did not learn the task. A dash stands for a task or a "
-    f"level that was not done. This is version {card.VERSION} of the scorecard."
+    "which is usually half of that effect. A dash stands for a task or a level that was not done."
 )
+_MEANINGS_OF_MARKS = {
+    STILL_IMPROVING: "a network that was still improving when its training ended",
+    NOT_LEARNED: "a model that diverged or did not learn the task",
+}
 _HOW_TO_READ_MEMBERS = (
     "“Learned” counts the members that learned the task. “Noise” is the standard deviation of the noise in a "
     "network's units, which was fitted so that the networks would have people's overall error."
 )
+
+
+def verdicts_legend(scorecard: Scorecard) -> str:
+    """Say how to read the table of verdicts, with the meaning of each mark that it has."""
+    marks = {entry.mark for entry in scorecard.entries}
+    meanings = [f"{mark} marks {meaning}." for mark, meaning in _MEANINGS_OF_MARKS.items() if mark in marks]
+    return " ".join([_HOW_TO_READ_ENTRIES, *meanings, f"This is version {card.VERSION} of the scorecard."])
 
 
 def verdicts_table(scorecard: Scorecard) -> Table:
@@ -42,7 +51,7 @@ def verdicts_table(scorecard: Scorecard) -> Table:
         else:
             rows += [[title, people, model, text] for model, text in texts.items()]
     headings = list(scorecard.models) if has_columns else ["Model", "Result"]
-    return Table("Verdicts", HOW_TO_READ, [Block(["Effect", "People", *headings], rows)])
+    return Table("Verdicts", verdicts_legend(scorecard), [Block(["Effect", "People", *headings], rows)])
 
 
 def members_table(scorecard: Scorecard) -> Table:
