@@ -87,7 +87,7 @@ class RLWM(QLearning):
         memory.W = np.full((set_size, KEYS), _UNLEARNED)
 
     def policy(self, memory: Memory, picture: int) -> np.ndarray:
-        """Mix the two policies, by the chance that working memory holds the picture."""
+        """Mix the two policies. Working memory weighs `rho` times the chance that it holds the picture."""
         set_size = len(memory.W)
         weight = self.rho * np.minimum(1, self.K / set_size)
         from_memory = self._noisy_softmax(memory.W[picture], memory)
