@@ -74,6 +74,11 @@ def test_some_effects_count_only_together(name, value, other, enough, too_little
     assert judged(name, **{name: [99, 99], other: too_little})["verdict"] == "differs"
 
 
+def test_a_withheld_match_names_the_size_that_the_other_effect_must_exceed():
+    withheld = judged("no_blending", no_blending=[0, 0], load=[1, 1])
+    assert withheld["reason"] == "it counts only if “Error rises with load” is clearly above 5°"
+
+
 def test_what_cannot_be_computed_is_unclear_with_its_reason():
     assert "fewer than two members" in judged("load", load=[56])["reason"]
     assert "fewer than two members" in judged("swaps", load=[56, 56])["reason"]

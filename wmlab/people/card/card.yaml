@@ -241,13 +241,13 @@ effects:
   n_back_load:
     title: n-back load
     task: n_back
-    contrast: the sensitivity at n = 1 minus that at n = 4
+    contrast: the discrimination at n = 1 minus that at n = 4
     meaning: >-
-      Sensitivity is the hit rate minus the false-alarm rate.
+      Discrimination is the hit rate minus the false-alarm rate.
     plus: {discrimination: [1]}
     minus: {discrimination: [4]}
-    more: loses more sensitivity as n rises
-    less: loses less sensitivity as n rises
+    more: loses more discrimination as n rises
+    less: loses less discrimination as n rises
   bx_errors:
     title: BX errors
     task: ax_cpt

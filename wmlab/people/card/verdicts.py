@@ -112,5 +112,5 @@ def _doubt(effect: CardEffect, rows: pd.DataFrame) -> str:
         return f"it counts only if “{EFFECTS[effect.needs_alike].title}” does not differ"
     needed = EFFECTS.get(effect.needs_above_zero)
     if needed and not rows.loc[needed.name, "low"] > needed.negligible:
-        return f"it counts only if “{needed.title}” is clearly above zero"
+        return f"it counts only if “{needed.title}” is clearly above {needed.negligible:g}{needed.unit}"
     return ""
