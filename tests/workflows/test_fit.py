@@ -255,7 +255,7 @@ def test_the_plan_and_the_help_show_what_is_fitted(cli, monkeypatch):
     assert status == 0
     assert re.search(r"model.k +free from 0.1 to 8, for each set_size, with the prior normal\(3,1\)", output)
     assert re.search(r"model.lapse +0.04", output)
-    assert "2 of 2 jobs, 6 members" in output
+    assert "2 of 2 jobs, 6 fits" in output
     assert not Path("multirun").exists()
     for name, default in vars(FitKeys()).items():
         assert f"fit.{name}{f'={default}' if isinstance(default, int) else ''}" in KEYS_OF_COMMAND["fit"]

@@ -20,7 +20,7 @@ from wmlab.analysis.summary import (
     member_counts,
     with_interval,
 )
-from wmlab.analysis.words import measure_in_sentence
+from wmlab.analysis.words import counted, measure_in_sentence
 from wmlab.cli.printing import console, say, show_table
 from wmlab.cli.times import estimate, time_here
 from wmlab.core.command_text import command
@@ -47,7 +47,7 @@ def _show_answer(lines: Sequence[str]) -> None:
 def show_plan(plan: Plan) -> None:
     """Print a plan's jobs, and how long they should take."""
     rows = [(number, job.name, len(job.members)) for number, job in enumerate(plan.jobs_or_examples)]
-    show_table(["job", "", "members"], rows)
+    show_table(["job", "", f"{_member_noun(plan.jobs_or_examples)}s"], rows)
     say(_work_ahead(plan.jobs, plan, plan.launcher))
 
 
@@ -196,7 +196,13 @@ def _work_ahead(jobs: Sequence[Job], plan: Plan, launcher: Config) -> str:
     if plan.outlook:
         amount = plan.outlook.summary
         jobs = [job for count, job in plan.outlook.workload for _ in range(count)]
-    return f"To run: {amount}, {_count_members(jobs):,} members. {estimate(jobs, runs_in_process(launcher))}"
+    members = counted(_count_members(jobs), _member_noun(plan.jobs_or_examples))
+    return f"To run: {amount}, {members}. {estimate(jobs, runs_in_process(launcher))}"
+
+
+def _member_noun(jobs: Sequence[Job]) -> str:
+    """Return what to call a member of these jobs. In a job on people's data, it is a model's fit to one person."""
+    return "fit" if all(job.cohort for job in jobs) else "member"
 
 
 def _count_members(jobs: Sequence[Job]) -> int:

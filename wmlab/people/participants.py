@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from wmlab.analysis.words import counted
 from wmlab.behaviour.mixture import FEWEST_TRIALS
 from wmlab.behaviour.paradigms import Paradigm, Tables
 from wmlab.core.description import Description, Measure
@@ -16,7 +17,6 @@ from wmlab.core.result import OK
 from wmlab.people.reading.files import Input
 from wmlab.people.reading.layout import TrialLayout
 from wmlab.people.reading.options import ReadingOptions
-from wmlab.people.reading.phrases import counted
 from wmlab.people.reading.trials import LAYOUTS, Experiment, read_experiment
 from wmlab.store.identity import MEMBER_SELECTION_KEYS
 from wmlab.store.jobs import PARTS, Cohort, Labels, as_text

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from wmlab.analysis.words import counted
 from wmlab.core.errors import UserError
 from wmlab.people.reading.grids import FEWEST_KNOWN_NAMES, MOST_TITLE_ROWS, Grid, count_known
-from wmlab.people.reading.phrases import counted
 
 _MOST_TITLE_CHARACTERS = 130_000  # the header is looked for in this much text: less than csv's limit on one value
 _SEPARATORS = ",;\t|"

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from wmlab.analysis.words import counted
 from wmlab.core.errors import UserError, suggest
 from wmlab.people.reading.columns import key_of
 from wmlab.people.reading.grids import normalized
 from wmlab.people.reading.layout import NON_TARGET, TrialLayout, has_any
 from wmlab.people.reading.options import EMPTY, ReadingOptions, as_entry
-from wmlab.people.reading.phrases import counted, list_some
+from wmlab.people.reading.phrases import list_some
 from wmlab.people.reading.sheet import Sheet, as_numbers, may_group_thousands
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
