@@ -1,10 +1,10 @@
 # @package _global_
-# Does the effect of gating on recall depend on six choices that Montero et al. leave open?
+# Does the effect of gating on recall depend on six choices of method, some of which Montero et al. do not state?
 defaults:
   - override /task: orient_recall
 
 about:
-  title: "Recall: six choices that the paper leaves open"
+  title: "Recall: six choices of method"
   order: 5
   quick: [seed=0, seeds=6, train.epochs=400, train.optimizer=adam, train.stop_below=0.003]
   # With momentum 0.9, RMSprop's steps are ten times its rate, so these two are equally large.
