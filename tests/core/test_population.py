@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from itertools import product
 from pathlib import Path
@@ -9,6 +11,32 @@ from wmlab.core import machine
 from wmlab.core.checkpoint import Checkpoint
 from wmlab.core.errors import UserError
 from wmlab.core.population import Population
+
+INTERRUPTED_AS_A_THREAD_STARTS = """
+import signal, threading
+from wmlab.core.population import Population
+
+start = threading.Thread.start
+was_interrupted = threading.Event()
+
+def start_and_interrupt(thread):
+    start(thread)
+    threading.Thread.start = start
+    signal.raise_signal(signal.SIGINT)
+
+def work(item):
+    was_interrupted.wait()
+    if item > 0:
+        print("worked on after Ctrl-C")
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread.start = start_and_interrupt
+try:
+    Population(0, range(3), threads=2).map(work, range(3))
+except KeyboardInterrupt:
+    was_interrupted.set()
+    {afterwards}
+"""
 
 
 def test_no_two_seeds_members_or_purposes_share_a_stream():
@@ -31,6 +59,17 @@ def test_one_failure_stops_the_other_threads():
 
     with pytest.raises(ZeroDivisionError):
         population.map(live, population.members)
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "printed"),
+    [("print('stopped')", "stopped"), ("print(Population(0, range(2), threads=2).map(abs, [-1, -2]))", "[1, 2]")],
+    ids=["exit", "run again"],
+)
+def test_ctrl_c_while_a_thread_starts_stops_the_work_and_lets_the_process_end(afterwards, printed):
+    program = INTERRUPTED_AS_A_THREAD_STARTS.format(afterwards=afterwards)
+    outcome = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=True)
+    assert outcome.stdout.strip() == printed
 
 
 def test_a_checkpoint_with_one_changed_bit_is_refused():

@@ -4,7 +4,7 @@ import os
 import threading
 import zlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
 from queue import Empty, SimpleQueue
@@ -103,9 +103,9 @@ class Population:
 
         work_off_queue = partial(self._work_off_queue, work, items, waiting, outputs)
         extra_threads = min(self.threads, len(items)) - 1  # the calling thread works too
-        futures = [_thread_pool(self.threads - 1).submit(work_off_queue) for _ in range(extra_threads)]
-        work_off_queue()
         try:
+            futures = [_submit(work_off_queue, self.threads - 1) for _ in range(extra_threads)]
+            work_off_queue()
             for future in futures:
                 future.result()
         except BaseException:
@@ -136,6 +136,21 @@ class Population:
         except BaseException:
             self._cancelled.set()
             raise
+
+
+def _submit(function: Callable[[], None], threads: int) -> Future[None]:
+    """Hand the function to this process's pool of that many threads, and give the pool up if Ctrl-C interrupts that.
+
+    A pool that is interrupted while it starts a thread loses track of it. Unless the pool is shut down, that thread
+    waits for work for ever, and the process cannot end.
+    """
+    pool = _thread_pool(threads)
+    try:
+        return pool.submit(function)
+    except BaseException:
+        _thread_pool.cache_clear()
+        pool.shutdown(wait=False)
+        raise
 
 
 @cache
