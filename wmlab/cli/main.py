@@ -1,7 +1,9 @@
 """Runs the command that was asked for, and turns what goes wrong into a short message and an exit status."""
 
+import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib import import_module
@@ -16,6 +18,7 @@ _COMMANDS_WITHOUT_KERNELS = ("fetch", "list", "report", "runs", "sync", "ui")  #
 _FAILED = 1
 _BAD_INPUT = 2
 _KILLED_BY_SIGNAL = 128  # plus the signal's number, as shells report it
+_SECONDS_BEFORE_REPEAT = 0.1  # of a signal that was lost
 
 
 class Terminated(KeyboardInterrupt):
@@ -28,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
         collect_rarely()
         skip_final_collection()
+        sys.unraisablehook = _repeat_lost_signal
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _stop)
     if isinstance(sys.stdout, TextIOWrapper):
@@ -71,3 +75,15 @@ def _stop(signal_number: int, _: object) -> None:
     """Unwind the program, and note the request in case a library swallows the exception."""
     stop_requests.append(Terminated() if signal_number == signal.SIGTERM else KeyboardInterrupt())
     raise stop_requests[-1]
+
+
+def _repeat_lost_signal(ignored: "sys.UnraisableHookArgs") -> None:
+    """Send a signal again if `_stop` raised where Python ignores all exceptions, such as in a `__del__` method."""
+    if ignored.exc_value not in stop_requests:
+        sys.__unraisablehook__(ignored)
+        return
+    signal_number = signal.SIGTERM if isinstance(ignored.exc_value, Terminated) else signal.SIGINT
+    # A signal that is sent at once would be lost too, as Python also ignores what this function raises.
+    timer = threading.Timer(_SECONDS_BEFORE_REPEAT, os.kill, [os.getpid(), signal_number])
+    timer.daemon = True
+    timer.start()

@@ -1,5 +1,6 @@
 """Runs jobs on one of Hydra's launcher plugins, such as joblib's."""
 
+import multiprocessing
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -67,10 +68,16 @@ def _launch_once(folder: SweepFolder, settings: Config, jobs: Sequence[Job]) -> 
         config.hydra.launcher = settings
     no_callbacks: Any = Callback()
     context = HydraContext(config_loader=loader.hydra, callbacks=no_callbacks)
+    earlier_processes = set(multiprocessing.active_children())
     try:
         launcher = Plugins.instance().instantiate_launcher(context, run_job, config)
         for outcome in launcher.launch([[f"job={job.number}"] for job in jobs], initial_job_idx=0):
             _ = outcome.return_value  # raises what the worker raised
+    except KeyboardInterrupt:
+        # joblib loses track of workers that it is just starting, and Python would wait for them for ever at its exit.
+        for worker in set(multiprocessing.active_children()) - earlier_processes:
+            worker.terminate()
+        raise
     except Exception as error:
         message = " ".join(str(error).split())
         return f"{type(error).__name__}: {message[:_LONGEST_COMPLAINT]}"
