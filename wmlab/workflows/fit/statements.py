@@ -243,8 +243,8 @@ def _disagreeing_starts(fitted: FittedModels) -> Iterator[str]:
     if cases:
         yield (
             f"In {disagrees.sum(axis=None)} of the {disagrees.size} fits, the optimiser reached its best result from "
-            f"only one starting point, so it may have missed a better one: {'; '.join(cases)}. To check, fit again "
-            "with a larger fit.starts."
+            f"no more than one starting point, so it may have missed a better one: {'; '.join(cases)}. To check, fit "
+            "again with a larger fit.starts."
         )
 
 
