@@ -205,7 +205,7 @@ COMMANDS = {
             ),
             OUTPUT,
             CONFIG_DIR,
-            _flag("--quick", meaning="Run smaller experiments, which take about five minutes on two cores."),
+            _flag("--quick", meaning="Run smaller experiments, which take a few minutes on two cores."),
             _PLAN,
         ],
         details="The studies are Montero et al. (2019) on subtractive gating, and Jovanovich's (2017) thesis.",
