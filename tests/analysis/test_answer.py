@@ -49,6 +49,8 @@ def test_the_paragraph_has_the_design_the_pattern_over_the_probes_and_the_traini
     assert re.split(r"\. |\.\n", paragraph(sub, mult)) == [
         "The subLSTM and the LSTM were compared on the task t, using 8 networks each",
         "The training trials had 1 distractor",
+        "Training was set to stop once a network's validation loss fell below 0.003, so the conditions may well end "
+        "with similar errors",
         "On trials like those in training, any gap between the two was too small to matter: the mean squared error was "
         "1 for the subLSTM and 1.02 for the LSTM (a factor of 1.02, 95% interval 0.95 to 1.10, corrected p > 0.99)",
         "Chance is 100",
@@ -60,7 +62,6 @@ def test_the_paragraph_has_the_design_the_pattern_over_the_probes_and_the_traini
         "Neither the subLSTM nor the LSTM was clearly better than chance at 49 and 99 distractors",
         "The subLSTM was worse than chance at all of these levels",
         "The LSTM was worse than chance at 99 distractors",
-        "Training was set to stop once a network's validation loss fell below 0.003",
         "The subLSTM trained for 3.4 times as many epochs as the LSTM (a mean of 68.1 against 20, p < 0.0001)",
         "All 16 networks learned the task.",
     ]

@@ -218,5 +218,25 @@ def test_a_row_that_compares_two_conditions_effects_shows_both_of_them():
     assert block.rows[-1][:3] == [
         "Effect of load: 9 against 1",
         "gating=a against gating=b",
-        "× 2 against × 8: × 0.25 [0.25, 0.25]",
+        "× 2 against × 8, a ratio of 0.25 [0.25, 0.25]",
     ]
+
+
+@pytest.mark.parametrize(
+    ("trained", "trained_from", "contrast", "size"),
+    [(4, np.nan, "9 / 4", 100), (4, 2, "9 / 2", 10), (9, np.nan, "9 / 2", 10), (3, np.nan, "9 / 2", 10)],
+)
+def test_the_highest_level_of_a_probe_is_compared_with_the_level_of_training(trained, trained_from, contrast, size):
+    result = job(np.linspace(1, 2, MEMBERS))
+    probe = result.tables["probe"].assign(trained=trained, trained_from=trained_from)
+    factors = {2.0: 10, 4.0: 1, 9.0: 100}  # it fails on both sides of level 4
+    result.tables["probe"] = pd.concat(probe.assign(level=at, mse=probe["mse"] * factors[at]) for at in factors)
+    row = wmlab.Results([result]).effects().query("scale == 'log' and contrast != ''").iloc[0]
+    assert (row["contrast"], row["effect"]) == (contrast, pytest.approx(size))
+
+
+@pytest.mark.parametrize(("unit", "finding"), [(1e-8, "Equal in this sample"), (1e-4, "Clear")])
+def test_what_a_fit_leaves_over_at_a_bound_is_no_effect(unit, finding):
+    result = factorial({(1,): unit, (8,): 3 * unit}, factors=("load",), scale="share", noise=unit / 100)
+    (block,) = wmlab.Results([result]).sections[0].tables["effects"].blocks
+    assert [row[block.columns.index("Finding")] for row in block.rows] == [finding]

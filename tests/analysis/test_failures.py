@@ -124,7 +124,7 @@ def test_the_count_of_unclear_comparisons_leaves_no_room_for_findings_that_do_no
     means = {"a": 0.9, "b": 0.96, "c": 0.97}
     results = Results([job(mean * SPREAD, chance=1, gating=name) for name, mean in means.items()])
     assert set(results.contrasts()["finding"]) == {"unclear"}
-    assert "None of the 3 comparisons by gating favoured either side" in results.answer()
+    assert "None of the 3 comparisons between gatings favoured either side" in results.answer()
     assert "2 gave an unclear result and 1 found neither side clearly better than chance." in results.answer()
     assert results.contrasts()["verdict"].iloc[-1] == "Neither is clearly better than chance"
 
@@ -236,4 +236,32 @@ def test_the_members_that_all_levels_leave_out_are_counted_once():
     result = job(SPREAD, failed=1)
     probe = result.tables["probe"]
     result.tables["probe"] = pd.concat([probe, probe.assign(level=9.0, mse=2 * probe["mse"])])
-    assert Results([result]).answer().count("among 7 of the 8 members") == 1
+    assert Results([result]).answer().count("among the 7 of 8 members that learned") == 1
+
+
+def test_a_count_of_comparisons_does_not_keep_only_the_clear_ones_on_learning():
+    errors = np.linspace(1, 1.1, 20)
+    failures = {"a": 0, "b": 1, "c": 9}
+    results = Results([job(errors * 2**failed, failed, gating=name) for name, failed in failures.items()])
+    on_learning = results.contrasts().query("metric == 'learned'")
+    assert list(on_learning["finding"]) == ["unclear", "a higher", "a higher"]
+    assert "1 gave an unclear result" in results.answer()
+
+
+def test_a_count_of_the_levels_at_which_a_condition_was_best_says_how_many_it_leaves_out():
+    def probed(mean):
+        result = job(mean * SPREAD, gating=f"g{mean}")
+        probe = result.tables["probe"]
+        factors = {5.0: 2, 9.0: 3, 19.0: 1e4}  # the last is worse than chance
+        result.tables["probe"] = pd.concat(probe.assign(level=at, mse=probe["mse"] * factors[at]) for at in factors)
+        return result
+
+    answer = Results([probed(mean) for mean in (1, 2, 4, 8)]).answer()
+    assert "gating=g1 in all 3 levels of the task. That leaves out 1 more, where no condition was clearly" in answer
+
+
+def test_a_table_never_gives_a_p_of_zero():
+    errors = np.linspace(1, 1.1, 1000)
+    results = Results([job(errors, gating="a"), job(100 * errors, gating="b")])
+    assert results.contrasts()["p_holm"].iloc[0] == 0
+    assert "< 0.0001" in results.sections[0].tables["contrasts"].blocks[0].rows[0]

@@ -172,7 +172,7 @@ def test_a_model_that_was_passed_as_an_object_is_described_with_its_training():
     ("folder", "said", "unsaid"),
     [
         ("format_1/cards", "one step of the optimiser after each trial", "momentum|epoch|γ|phase|validation"),
-        ("format_1/sentences", "In 1 condition, the cell was the LSTM", "momentum"),
+        ("format_1/sentences", "In 1 of the conditions, the cell was the LSTM", "momentum"),
         ("format_1/reproduction", "counted as replicated", "PyTorch"),
         ("format_2/own_parts", "match_to_sample.MatchToSample, with items = 4", "Optuna"),
         ("format_2/people", "3 participants", "member|seed|Numba"),

@@ -235,7 +235,7 @@ def test_a_conjecture_that_fails_is_not_counted_among_a_studys_claims():
         for claim, verdict in verdicts
     ]
     on_claims, on_conjectures = opening(pd.DataFrame(rows), [], {"any": []}).answer
-    assert on_claims.startswith("Of the 1 claim of")
-    assert on_claims.endswith("tested, 1 is replicated.")
-    assert on_conjectures.startswith("Of the 1 conjecture of")
-    assert on_conjectures.endswith("tested, 1 is contradicted.")
+    assert on_claims.startswith("The one claim of")
+    assert on_claims.endswith("tested is replicated.")
+    assert on_conjectures.startswith("The one conjecture of")
+    assert on_conjectures.endswith("tested is contradicted.")

@@ -1,6 +1,7 @@
 """`wmlab score` from the command to the folder, on tiny budgets."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -200,7 +201,7 @@ def test_a_report_on_a_folder_of_the_earlier_card_keeps_its_table_and_figures(cl
 
 def test_a_model_keeps_its_name_when_a_key_changes_its_reference_parameters(without_reports):
     answer = wmlab.score("model=slots", "model.swaps=false,true", "task=continuous_report", "seeds=2").answer()
-    assert answer.startswith("Of the 4 effects tested, the slot model with model.swaps=false matches people on")
+    assert answer.startswith("The slot model with model.swaps=false was tested on 4 effects: it matches people on")
     assert "compared with 19 people in continuous report (Oberauer and Lin 2017)." in answer
 
 
@@ -213,3 +214,12 @@ def test_sentences_have_the_usual_names_and_the_csv_files_have_the_settings(with
 def test_a_model_that_can_do_none_of_the_tasks_is_told_so():
     with pytest.raises(wmlab.UserError, match=r"wm_habit can do none of this run's tasks \(n_back\)"):
         planned("model=wm_habit task=n_back")
+
+
+def test_a_scorecard_without_networks_does_not_describe_their_noise(without_reports):
+    results = wmlab.score("model=slots", "task=retro_cue", "seeds=3")
+    (section,) = results.shown_sections
+    text = " ".join([results.methods(), *section.notices, *(table.legend for table in section.tables.values())])
+    assert "margin" in text
+    assert not {"noise", "network", "Welch"} & set(re.findall(r"\w+", text))
+    assert "no clear effect) gains less from a valid cue" in results.answer()

@@ -22,7 +22,7 @@ from wmlab.analysis.scores_wording import describe_scores, describe_sole_conditi
 from wmlab.analysis.settling import describe_unsettled_training
 from wmlab.analysis.stages import describe_progress
 from wmlab.analysis.summary import criteria_text, level_text
-from wmlab.analysis.training_time import describe_training_time
+from wmlab.analysis.training_time import describe_stopping, describe_training_time
 from wmlab.analysis.two_conditions import describe_two_conditions
 from wmlab.analysis.words import listed
 from wmlab.store.identity import grouped, identity_of_training
@@ -52,7 +52,7 @@ def answer(
         of_conditions = of_conditions._replace(
             findings=[], details=[_joined(of_conditions.findings), *of_conditions.details]
         )
-    findings = list(describe_design(conditions))
+    findings = [*describe_design(conditions), *describe_stopping(conditions)]
     limits = [*of_conditions.failures, *describe_training_time(conditions), *_describe_divergence(conditions)]
     if any(condition.was_trained and condition.share_learned.mean < 0.5 for condition in conditions):
         findings += _describe_learning(conditions)  # A reader must know this before any comparison.
@@ -84,13 +84,12 @@ def _joined(sentences: Sequence[str]) -> str:
 def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[Comparison]) -> Wording:
     """Describe the scores, and the findings along each swept key. The first key, models if swept, comes first.
 
-    With more than two keys, only that key is in the opening. The shares of members that learned are left out
-    unless they clearly differ.
+    With more than two keys, only that key is in the opening.
     """
     worse_than_chance = list(describe_worse_than_chance(conditions))
     if len(conditions) == 1:
         return Wording(list(describe_sole_condition(conditions[0])), [], worse_than_chance)
-    telling = [comparison for comparison in comparisons if comparison.is_clear or not comparison.is_about_learning]
+    telling = _without_alike_learning(comparisons)
     is_any_tested = any(not comparison.reason_to_withhold() for comparison in telling)
     if len(conditions) == 2 and is_any_tested:
         return describe_two_conditions(telling)
@@ -107,6 +106,15 @@ def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[
     if other_keys := [family[0].pair.a.names.key(family[0].key) for family in families[_MOST_KEYS:]]:
         details.append(f"The table of contrasts also covers {listed(other_keys)}.")
     return Wording(findings, details, worse_than_chance)
+
+
+def _without_alike_learning(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Leave out a key's comparisons of the shares that learned if none is clear.
+
+    They stay or go together, since a count of the clear ones alone would make every gap seem clear.
+    """
+    telling_keys = {each.key for each in comparisons if each.is_about_learning and each.is_clear}
+    return [each for each in comparisons if not each.is_about_learning or each.key in telling_keys]
 
 
 def _describe_identical_tables(conditions: Sequence[Condition]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from wmlab.analysis.tuned_labels import without_tuned_values
 from wmlab.core.description import Curve, Description, Measure
 from wmlab.core.result import DIVERGED, NOT_LEARNED, OK
 from wmlab.store.identity import by_condition, canonical, condition_labels
-from wmlab.store.jobs import PEOPLE, Cohort, JobConfig, JobResult, Labels
+from wmlab.store.jobs import PEOPLE, Cohort, JobConfig, JobResult, Labels, as_text
 
 LEARNED = Measure("learned", "Proportion that learned", "binary", "higher")
 
@@ -173,6 +173,19 @@ class Condition:
         return f"{count} of {members} learned {what}".strip()
 
     @cached_property
+    def trained_ranges(self) -> dict[str, tuple[float, float]]:
+        """The lowest and highest trained level of each probe, but for lesions and noise that training lacked."""
+        if not (self.was_trained and self.has("probe", "trained")):
+            return {}
+        rows = self.table("probe").dropna(subset="trained").drop_duplicates("probe").reset_index(drop=True)
+        lowest_levels = rows.get("trained_from", rows["trained"]).fillna(rows["trained"])
+        return {
+            probe: (lowest, highest)
+            for probe, lowest, highest in zip(rows["probe"], lowest_levels, rows["trained"], strict=True)
+            if highest or self.jobs[0].configured(f"task.{probe}") is not None
+        }
+
+    @cached_property
     def samples(self) -> dict[Metric, Sample]:
         """A sample of every measured number in `members` and in `probe`, and of each measure that has `within`."""
         return sampling.all_samples(self)
@@ -255,6 +268,12 @@ def conditions_of(jobs: Iterable[JobResult], names: Names | None = None) -> list
 def keys_of(labelled: Iterable[JobConfig | Condition]) -> list[str]:
     """Return the keys of these jobs' or conditions' labels, in the order in which they first appear."""
     return list(dict.fromkeys(key for item in labelled for key in item.labels))
+
+
+def values_of(key: str, conditions: Iterable[Condition]) -> list[Any]:
+    """Return the distinct values of a key among the conditions' labels, in the order in which they first appear."""
+    values = (condition.labels[key] for condition in conditions if key in condition.labels)
+    return list({as_text(value): value for value in values}.values())
 
 
 def declared_measures(conditions: Iterable[Condition], table: str) -> dict[str, Measure]:

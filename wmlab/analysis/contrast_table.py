@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wmlab.analysis.comparison import WITHHELD, Comparison
-from wmlab.analysis.phrases import MOST_MEMBERS
+from wmlab.analysis.phrases import EQUAL, MOST_MEMBERS, p_in_table
 from wmlab.analysis.statistics import ALPHA
 from wmlab.analysis.summary import chance_text, failures_text, number, with_interval
 from wmlab.analysis.tables import Block, Table, metric_title
@@ -18,7 +18,8 @@ def contrasts_table(comparisons: Sequence[Comparison]) -> Table:
     blocks = []
     for of_one_pair in grouped(comparisons, lambda comparison: id(comparison.pair)):
         pair = of_one_pair[0].pair
-        heading = pair.a.names.describe(pair.family_labels | pair.context) or "Measure"
+        scope = pair.a.names.describe(pair.shared)
+        heading = f"Measure ({scope})" if scope else "Measure"
         columns = [heading, *pair.names, "Chance", "Ratio or difference", "Corrected p", "Finding"]
         blocks.append(Block(columns, [_comparison_row(comparison) for comparison in of_one_pair]))
     tested = [comparison for comparison in comparisons if comparison.finding != WITHHELD]
@@ -79,7 +80,7 @@ def _comparison_row(comparison: Comparison) -> list[str]:
     effect_text = with_interval(effect.mean, effect.low, effect.high)
     if comparison.is_ratio and effect_text != number(np.nan):
         effect_text = f"× {effect_text}"
-    return [*entries, effect_text, f"{comparison.p_holm:.2g}", verdict_text(comparison)]
+    return [*entries, effect_text, p_in_table(comparison.p_holm), verdict_text(comparison)]
 
 
 def verdict_text(comparison: Comparison) -> str:
@@ -89,7 +90,7 @@ def verdict_text(comparison: Comparison) -> str:
     if comparison.both_fail:
         return "Neither is clearly better than chance"
     if comparison.has_equal_means and not comparison.is_clear:
-        return "Equal"
+        return EQUAL
     if comparison.is_negligible:
         return "Clear, but too small to matter" if comparison.is_clear else "Too small to matter"
     if comparison.is_clear:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from wmlab.analysis.conditions import Condition, keys_of, member_noun
+from wmlab.analysis.conditions import Condition, keys_of, member_noun, values_of
 from wmlab.analysis.names import MODEL_KEYS
 from wmlab.analysis.pairing import population_of
 from wmlab.analysis.pairs import free_keys
 from wmlab.analysis.phrases import as_sentence
-from wmlab.analysis.words import counted, is_number, listed, value_text
+from wmlab.analysis.words import counted, listed
 from wmlab.store.identity import grouped
 
-_MOST_NAMED = 4  # more conditions than this, or more values of one key, are counted
+_MOST_NAMED = 4  # more conditions than this are counted
 _MOST_KEYS = 4
 
 
@@ -80,7 +80,10 @@ def _shared_model(conditions: Sequence[Condition]) -> str:
         return ""
     names = conditions[0].names
     model = names.phrase(names.model_labels(conditions[0].jobs[0]))
-    return f"the model {model.removeprefix('model=')}" if model.startswith(("model=", "gating=")) else model
+    if model.startswith(("model=", "gating=")):
+        return f"the model {model.removeprefix('model=')}"
+    is_name_of_theory = model in names.usual.values() and not model.startswith("the ")
+    return f"the {model} model" if is_name_of_theory else model
 
 
 def _sample(conditions: Sequence[Condition]) -> str:
@@ -99,21 +102,17 @@ def _sample(conditions: Sequence[Condition]) -> str:
 def _factors_text(conditions: Sequence[Condition]) -> str:
     """List the swept keys with their values, as in "gating (A and B) and rank (8 values from 1 to 20)"."""
     names = conditions[0].names
-    factors = []
-    for key in free_keys(conditions):
-        values = list(dict.fromkeys(condition.labels[key] for condition in conditions if key in condition.labels))
-        if len(values) > _MOST_NAMED and all(map(is_number, values)):
-            values_text = f"{len(values)} values from {value_text(min(values))} to {value_text(max(values))}"
-        else:
-            values_text = listed(names.value_after_key(key, value) for value in values)
-        factors.append(f"{names.key(key)} ({values_text})")
+    factors = [
+        f"{names.key_in_full(key)} ({names.values_after_key(key, values_of(key, conditions))})"
+        for key in free_keys(conditions)
+    ]
     return listed(factors, _MOST_KEYS)
 
 
 def _trained_levels(conditions: Sequence[Condition]) -> str:
     """List the level or range of each probed field at which all conditions were trained, as in "9 items"."""
     trained = [condition for condition in conditions if condition.was_trained and not condition.by_task]
-    ranges_by_condition = [_trained_ranges(condition) for condition in trained if condition.has("probe", "trained")]
+    ranges_by_condition = [condition.trained_ranges for condition in trained if condition.has("probe", "trained")]
     if not ranges_by_condition:
         return ""
     names = conditions[0].names
@@ -123,14 +122,3 @@ def _trained_levels(conditions: Sequence[Condition]) -> str:
             texts.append(names.span(probe, lowest, highest) if lowest < highest else names.levels(probe, [highest]))
     counts_first = sorted(texts, key=lambda text: not text[0].isdigit())  # "size 1 and 2 items" would be misread
     return listed(counts_first)
-
-
-def _trained_ranges(condition: Condition) -> dict[str, tuple[float, float]]:
-    """Return the lowest and highest trained level of each probe, but for lesions and noise that training lacked."""
-    rows = condition.table("probe").dropna(subset="trained").drop_duplicates("probe").reset_index(drop=True)
-    lowest_levels = rows.get("trained_from", rows["trained"]).fillna(rows["trained"])
-    return {
-        probe: (lowest, highest)
-        for probe, lowest, highest in zip(rows["probe"], lowest_levels, rows["trained"], strict=True)
-        if highest or condition.jobs[0].configured(f"task.{probe}") is not None
-    }

@@ -70,6 +70,13 @@ class Design:
             if not sample.note and 2 * len(sample.by_member()) >= max(len(sample.counted), 1)
         }
 
+    def was_trained_at(self, factor: str, level: float) -> bool:
+        """Say whether a level of a probe lies within the range on which the members were trained."""
+        if self.measure.table != "probe" or factor not in self.group.trained_ranges:
+            return False
+        lowest, highest = self.group.trained_ranges[factor]
+        return lowest <= level <= highest
+
     def crossed(self, among: Collection[Levels]) -> Self | None:
         """Return the design of these cells, with levels dropped until each occurs with all of the other factors'.
 

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from wmlab.analysis.effects import FactorEffect, MeasureEffects
+from wmlab.analysis.phrases import EQUAL, p_in_table
 from wmlab.analysis.summary import number, with_interval
 from wmlab.analysis.tables import Block, Table
 from wmlab.analysis.words import listed, value_text
+
+_HEADINGS = ("Tested in", "F or size of effect", "n", "Corrected p", "Finding")
 
 
 def effects_table(tested: Sequence[MeasureEffects]) -> Table:
@@ -16,7 +19,7 @@ def effects_table(tested: Sequence[MeasureEffects]) -> Table:
         effects = [effect for effect in of_measure.effects if effect.is_on_own_scale]
         if effects:
             other_scale = "linear" if effects[0].is_log else "log"
-            columns = [effects[0].label, "For", "Size", "n", "Corrected p", "Finding", f"p on a {other_scale} scale"]
+            columns = [effects[0].label, *_HEADINGS, f"p on a {other_scale} scale"]
             blocks.append(Block(columns, [_table_row(effect, of_measure) for effect in effects]))
             shown += effects
     return Table("Effects", " ".join(_explain(shown)), blocks)
@@ -31,17 +34,21 @@ def _explain(effects: Sequence[FactorEffect]) -> Iterator[str]:
             "An F test (with the Greenhouse–Geisser correction) asks whether any of several levels differ, and the "
             "rows below it compare particular levels."
         )
+    if any(effect.design.group.trained_ranges for effect in effects):
+        yield "The highest level is compared with the level of training if that is lower, and else with the lowest."
     if any(effect.is_log for effect in effects):
         yield "A size marked × is a ratio. For “A against B”, it is A divided by B."
     if not all(effect.is_log for effect in effects):
         yield "A size without a mark is a difference. For “A against B”, it is A minus B."
+    if any(len(effect.compared or ()) > 1 for effect in effects):
+        yield "An interaction “A against B, at C against D” sets the size of “A against B” at C against its size at D."
     yield "The 95% confidence interval is in [ ]."
     if any(effect.pair for effect in effects):
-        yield "Where the column “For” sets one condition against another, the row tests whether the two differ."
+        yield "Where a row sets one condition against another, it tests whether the effect differs between the two."
     yield "The p values of each measure are corrected by Holm's method."
     if any(effect.is_follow_up for effect in effects):
         yield "The rows that follow up an F test are corrected as one set, and the other rows as another."
-    yield "An interaction can depend on the scale, so the last column repeats each test on another scale, if possible."
+    yield "A finding can depend on the scale, so the last column repeats each test on another scale, if possible."
 
 
 def _table_row(effect: FactorEffect, of_measure: MeasureEffects) -> list[str]:
@@ -49,9 +56,14 @@ def _table_row(effect: FactorEffect, of_measure: MeasureEffects) -> list[str]:
     whom = " against ".join(effect.group_names(effect.names)) or effect.design.group.name
     members = ", ".join(str(len(design.matrix)) for design in effect.designs)
     twin = of_measure.on_other_scale(effect)
-    other_p = f"{twin.p_holm:.2g}" if twin else ""
-    finding = "Unclear after correction" if effect.is_lost_to_correction else effect.finding.capitalize()
-    return [_title(effect), whom, _size_text(effect), members, f"{effect.p_holm:.2g}", finding, other_p]
+    other_p = p_in_table(twin.p_holm) if twin else ""
+    return [_title(effect), whom, _size_text(effect), members, p_in_table(effect.p_holm), _finding(effect), other_p]
+
+
+def _finding(effect: FactorEffect) -> str:
+    if effect.is_exactly_zero:
+        return EQUAL
+    return "Unclear after correction" if effect.is_lost_to_correction else effect.finding.capitalize()
 
 
 def _title(effect: FactorEffect) -> str:
@@ -78,4 +90,4 @@ def _size_text(effect: FactorEffect) -> str:
     if not (effect.pair and effect.compared):
         return size
     first, second = (mark + number(of_group) for of_group in effect.contrast_in_each_group())
-    return f"{first} against {second}: {size}"
+    return f"{first} against {second}, a {'ratio' if effect.is_log else 'difference'} of {size.removeprefix(mark)}"

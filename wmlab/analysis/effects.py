@@ -98,6 +98,12 @@ class FactorEffect:
         return self.p < statistics.ALPHA and not self.is_clear
 
     @property
+    def is_exactly_zero(self) -> bool:
+        """Whether its contrast shows no effect at all, and does not vary between members."""
+        no_effect = 1 if self.is_log else 0
+        return self.estimate.low == self.estimate.high == no_effect
+
+    @property
     def finding(self) -> str:
         """The word `clear` or `unclear`."""
         return "clear" if self.is_clear else "unclear"
@@ -243,7 +249,7 @@ def _test_terms(groups: GroupsToTest, is_log: bool) -> Iterator[FactorEffect]:
             test = anova.f_test(*(matrix @ weights.T for matrix in matrices))
             members = _NO_ESTIMATE._replace(n=count)
             yield FactorEffect(groups, term, None, False, is_log, members, test)
-        for choice in product(*(_levels_to_compare(levels[factor]) for factor in term)):
+        for choice in product(*(_levels_to_compare(factor, designs) for factor in term)):
             compared = dict(zip(term, choice, strict=True))
             scores = [matrix @ _weights(levels, compared) for matrix in matrices]
             test = anova.f_test(*(of_group[:, None] for of_group in scores))
@@ -270,10 +276,15 @@ def _terms(designs: tuple[Design, ...], pair: Pair | None) -> list[tuple[str, ..
     return [term for order in orders for term in combinations(designs[0].varying_factors, order)]
 
 
-def _levels_to_compare(levels: list[Any]) -> list[tuple[Any, Any]]:
-    """Return the pairs of a factor's levels that get an interval, each as a level and the one taken from it."""
+def _levels_to_compare(factor: str, designs: Sequence[Design]) -> list[tuple[Any, Any]]:
+    """Return the pairs of a factor's levels that get an interval, each as a level and the one taken from it.
+
+    A model may also fail below the level of its training, so that level is the baseline wherever it can be.
+    """
+    levels = designs[0].levels[factor]
     if all(map(is_number, levels)):
-        return [(levels[-1], levels[0])]
+        trained = (level for level in levels[:-1] if all(design.was_trained_at(factor, level) for design in designs))
+        return [(levels[-1], next(trained, levels[0]))]
     if len(levels) <= _ALL_PAIRS_UP_TO:
         return list(combinations(levels, 2))
     return [(levels[0], level) for level in levels[1:]]

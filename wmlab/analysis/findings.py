@@ -1,10 +1,11 @@
 """The contrasts along one key among several conditions, in words: which is better where, and how surely."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from wmlab.analysis.comparison import Comparison
+from wmlab.analysis.names import MODEL_KEYS
 from wmlab.analysis.outcomes import (
     ByOutcome,
     Wording,
@@ -51,9 +52,7 @@ def _describe_counts(outcomes: ByOutcome, family: Sequence[Comparison]) -> str:
     tested = len(family) - len(outcomes.withheld)
     if not tested:
         return ""
-    pair = family[0].pair
-    scope = f" with {pair.a.names.phrase(pair.family_labels)}" if pair.family_labels else ""
-    kind = f"by {pair.a.names.key(family[0].key)}{scope}"
+    kind = _what_is_compared(family)
     present = [(words, len(comparisons)) for words, comparisons in _with_words(outcomes) if comparisons]
     if len(present) == 1:
         how_many = {1: "The one comparison", 2: "Both comparisons"}.get(tested, f"All {tested:,} comparisons")
@@ -62,6 +61,20 @@ def _describe_counts(outcomes: ByOutcome, family: Sequence[Comparison]) -> str:
     if outcomes.clear:
         return f"Of {tested:,} comparisons {kind}, {counts}."
     return f"None of the {tested:,} comparisons {kind} favoured either side: {counts}."
+
+
+def _what_is_compared(family: Sequence[Comparison]) -> str:
+    """Say what a family compares, as in "between gatings with 2 layers", and why it has more comparisons than pairs."""
+    pair = family[0].pair
+    text = f"between {pair.a.names.plural(family[0].key)}"
+    if pair.family_labels:
+        preposition = "for" if set(pair.family_labels) & set(MODEL_KEYS) else "with"
+        text += f" {preposition} {pair.a.names.phrase(pair.family_labels)}"
+    if len({comparison.metric.cell for comparison in family}) > 1:
+        text += " (at each level of the task)"
+    elif len({comparison.metric for comparison in family}) > 1:
+        text += " (on each measure)"
+    return text
 
 
 def _with_words(outcomes: ByOutcome) -> list[tuple[str, list[Comparison]]]:
@@ -81,32 +94,38 @@ def _describe_leaders(outcomes: ByOutcome, family: Sequence[Comparison]) -> list
         return [describe_lead(lead, family) for lead in leads]
     if any(comparison.pair.has_people for comparison in family):  # people are not ranked
         return []
-    left_out = {*outcomes.failing, *outcomes.withheld}
-    return _describe_best_means([comparison for comparison in family if comparison not in left_out])
+    return _describe_best_means(outcomes, family)
 
 
-def _describe_best_means(tested: list[Comparison]) -> list[str]:
+def _describe_best_means(outcomes: ByOutcome, family: Sequence[Comparison]) -> list[str]:
     """Name the conditions with the best means on the first measure.
 
     Where a key has many values, only some pairs are tested, so no test can name the best.
     """
-    scores = [comparison for comparison in tested if not comparison.is_about_learning]
+    left_out = {*outcomes.failing, *outcomes.withheld}
+    scores = [comparison for comparison in family if comparison not in left_out and not comparison.is_about_learning]
     scores = [comparison for comparison in scores if comparison.label == scores[0].label]
     if any(comparison.can_have_winner for comparison in scores):
         scores = [comparison for comparison in scores if comparison.can_have_winner]
-    cases = grouped(scores, lambda comparison: (comparison.metric, context_text(comparison)))
-    cases = [case for case in cases if _name_of_best(case)]
+    cases = [case for case in grouped(scores, _case_of) if _name_of_best(case)]
     if not cases:
         return []
     adjective = "best" if scores[0].can_have_winner else "highest"
     subject = f"The condition with the {adjective} {mean_of(scores[0].samples[0])}"
     sentences = [as_sentence(subject, "was", _leaders_text(cases))]
+    failed_cases = {_case_of(comparison) for comparison in outcomes.failing if comparison.label == scores[0].label}
+    if count := len(failed_cases - set(map(_case_of, scores))):
+        sentences.append(f"That leaves out {count} more, where no condition was clearly better than chance.")
     if all(_has_one_baseline(case) for case in cases):
         sentences.append(
             "Because there are so many conditions, each was tested only against the first one in which most members "
             "learned."
         )
     return sentences
+
+
+def _case_of(comparison: Comparison) -> Hashable:
+    return comparison.metric, context_text(comparison)
 
 
 def _leaders_text(cases: list[_Case]) -> str:

@@ -16,6 +16,7 @@ _NAMED_GROUPS = (*MODEL_KEYS, "task", "protocol")
 _ARTICLE = "the "
 _TRAIN_ON = "protocol.train_on."
 _TRAINING_ON = "training on "
+_MOST_VALUES = 4  # more numbers than this are named by their range
 _MOST_TRAINED_LEVELS = 3  # more levels than this are named by their range
 
 
@@ -72,6 +73,18 @@ class Names:
         words = self._words(key)
         return words.name if words else self.renamings.get(key, key)
 
+    def key_in_full(self, key: str) -> str:
+        """Return the name of a key for its first mention, with any abbreviation spelled out."""
+        words = self._words(key)
+        return words.in_full if words and words.in_full else self.key(key)
+
+    def plural(self, key: str) -> str:
+        """Return what several values of a key are called, as in "models", "numbers of layers" or "values of KEY"."""
+        if key in _NAMED_GROUPS and key not in self.renamings:
+            return f"{key}s"
+        words = self._words(key)
+        return f"{'numbers' if words and words.counts else 'values'} of {self.key(key)}"
+
     def value(self, key: str, value: Any) -> str:
         """Return the name to show for one value of a key."""
         option = f"{key}={as_text(value)}"
@@ -80,6 +93,14 @@ class Names:
     def value_after_key(self, key: str, value: Any) -> str:
         """Return the name of a value for a list that follows the name of its key, which it then need not repeat."""
         return self.value(key, value).removeprefix(_TRAINING_ON)
+
+    def values_after_key(self, key: str, values: Sequence[Any]) -> str:
+        """List the distinct values of a key, to follow its name. Of many numbers, give the range."""
+        if len(values) <= _MOST_VALUES or not all(map(is_number, values)):
+            return listed(self.value_after_key(key, value) for value in values)
+        span = f"{value_text(min(values))} to {value_text(max(values))}"
+        is_run = all(float(value).is_integer() for value in values) and max(values) - min(values) == len(values) - 1
+        return span if is_run else f"{len(values)} values from {span}"
 
     def axis_title(self, probe: str, declared: str) -> str:
         """Return the title of a probe's axis: the user's name, the usual one, or else the one that was `declared`."""

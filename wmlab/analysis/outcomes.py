@@ -132,8 +132,8 @@ def _size_of_gap(comparison: Comparison) -> float:
 
 
 def describe_nearest_to_clear(unclear: Sequence[Comparison]) -> str:
-    """Give the numbers of the unclear comparison that is nearest to clear, and the members that it would need."""
-    nearest = min(unclear, key=lambda comparison: np.nan_to_num(comparison.members_to_settle, nan=np.inf))
+    """Give the numbers of the unclear comparison with the smallest p, and the members that it would need."""
+    nearest = min(unclear, key=lambda comparison: comparison.difference.effect.p)
     if nearest.has_equal_means:
         return ""
     subject = "Of the unclear gaps, the closest call" if len(unclear) > 1 else "The one unclear gap"

@@ -14,6 +14,7 @@ from wmlab.analysis.words import capitalised, listed, measure_in_sentence, serie
 from wmlab.store.identity import grouped
 
 MOST_MEMBERS = 10_000  # no more members than this are worth asking for
+EQUAL = "Equal in this sample"  # a table's finding where no gap at all was measured
 _SMALLEST_WRITTEN_P = 0.0001
 _LARGEST_WRITTEN_P = 0.99
 
@@ -168,6 +169,11 @@ def p_text(p: float, name: str = "corrected p") -> str:
     if p > _LARGEST_WRITTEN_P:
         return f"{name} > {_LARGEST_WRITTEN_P}"
     return f"{name} = {p:.2g}"
+
+
+def p_in_table(p: float) -> str:
+    """Write a p for an entry of a table: with two digits, or as a bound if it is very small."""
+    return f"< {_SMALLEST_WRITTEN_P}" if p < _SMALLEST_WRITTEN_P else f"{p:.2g}"
 
 
 def as_sentence(*parts: str) -> str:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_LEVELS = 50  # a continuous variable with more values than this is binned
 _BINS = 20
+_RESIDUE = 1e-6  # a fit that runs towards a share of 0 or 1 stops within this distance of it
 
 
 def all_samples(condition: "Condition") -> dict[Metric, Sample]:
@@ -42,6 +43,8 @@ def sample_of(condition: "Condition", measure: Measure, values: Any, rows: pd.Da
     """Make the sample for `Condition.sample`. The condition must be judged on the task that the measure is of."""
     has_diverged = _has_diverged(condition, rows if measure.table == "probe" else None)
     values = values.astype(float).reindex(condition.members.index).mask(has_diverged, axis=0)
+    if measure.scale == "share":
+        values = _without_residue(values)
     eligible, includes, note = _eligible_members(condition, measure, values)
     counted = eligible[~has_diverged[eligible].to_numpy()]
     if has_diverged.any() and includes == "all":
@@ -60,6 +63,12 @@ def binned(values: pd.Series) -> pd.Series:
         return values
     bin_numbers, edges = pd.cut(values, _BINS, labels=False, retbins=True)
     return edges[0] + (bin_numbers + 0.5) * (edges[-1] - edges[0]) / _BINS
+
+
+def _without_residue(shares: Any) -> Any:
+    """Round the shares that are practically 0 or 1, so that no test takes an optimiser's last steps for an effect."""
+    nearest = shares.round()
+    return shares.mask((shares - nearest).abs() < _RESIDUE, nearest)
 
 
 def _measured_columns(table: pd.DataFrame, facts: Iterable[str]) -> list[str]:

@@ -133,10 +133,18 @@ def mean_in_words(sample: Sample) -> str:
 
 
 def failures_in_words(sample: Sample) -> str:
-    """Say in running text that a mean leaves out members, as in " (among 24 of the 30 members)"."""
+    """Say in running text that a mean leaves out members, as in " (among the 8 of 9 members that learned)"."""
     if sample.left_out and len(sample.counted):
-        return f" (among {len(sample.counted):,} of the {len(sample.values):,} members)"
+        return f" (among the {len(sample.counted):,} of {len(sample.values):,} members that {_who_counts(sample)})"
     return failures_text(sample)
+
+
+def _who_counts(sample: Sample) -> str:
+    """Say what the members in a mean did that the others did not."""
+    deeds = [sample.includes] if sample.includes in ("learned", "finished") else []
+    if sample.diverged:
+        deeds.append("did not diverge")
+    return listed(deeds) or "have a value"
 
 
 def failures_text(sample: Sample) -> str:
@@ -185,7 +193,7 @@ def how_to_read_means(samples: Sequence[Sample]) -> str:
     """Explain a table of these samples' means. What the table does not show is not explained."""
     sentences = ["Each mean has its 95% confidence interval in [ ], which allows for skew."]
     if any(sample.values_in_place_of_interval() for sample in samples):
-        sentences.append("Where there are too few scores for an interval, the scores themselves are in { }.")
+        sentences.append("Where a few scores give no useful interval, the scores themselves are in { }.")
     on_log_scale = (sample.measure for sample in samples if sample.measure.scale == "log")
     if measures := dict.fromkeys(f"the {measure_in_sentence(measure)}" for measure in on_log_scale):
         sentences.append(f"For {listed(measures)}, the table gives geometric means.")

@@ -78,7 +78,8 @@ def _conditions_as_columns(conditions: Sequence[Condition], metrics: list[Metric
     for metric in metrics:
         samples = [condition.samples.get(metric) for condition in conditions]
         rows.append([*_line_of_means(conditions, metric), chance_text(samples)])
-    return Block(["Measure", *(condition.name for condition in conditions), "Chance"], rows)
+    headings = [condition.name if condition.labels or len(conditions) > 1 else "Result" for condition in conditions]
+    return Block(["Measure", *headings, "Chance"], rows)
 
 
 def _conditions_as_rows(conditions: Sequence[Condition], metrics: list[Metric]) -> Block:

@@ -13,8 +13,17 @@ from wmlab.analysis.words import counted
 from wmlab.core.result import TRAINING_TIME
 
 
+def describe_stopping(conditions: Sequence[Condition]) -> Iterator[str]:
+    """Say that members stopped at a common loss, if they did. That can explain why their errors are alike."""
+    timed = _with_comparable_times(conditions)
+    thresholds = {condition.jobs[0].configured("train.stop_below") for condition in timed}
+    if len(thresholds) == 1 and (threshold := thresholds.pop()) is not None:
+        rule = f"Training was set to stop once a {member_noun(timed)}'s validation loss fell below {number(threshold)}"
+        yield f"{rule}, so the conditions may well end with similar errors." if len(timed) > 1 else f"{rule}."
+
+
 def describe_training_time(conditions: Sequence[Condition]) -> Iterator[str]:
-    """Say that members stopped at a common loss, and how long the conditions trained.
+    """Say how long the conditions trained.
 
     Nothing is said where the settings fixed the time, or where an epoch differs in size between the conditions.
     """
@@ -23,9 +32,6 @@ def describe_training_time(conditions: Sequence[Condition]) -> Iterator[str]:
         return
     at_limit = sum(map(_count_at_limit, timed))
     noun = member_noun(timed)
-    thresholds = {condition.jobs[0].configured("train.stop_below") for condition in timed}
-    if len(thresholds) == 1 and (threshold := thresholds.pop()) is not None:
-        yield f"Training was set to stop once a {noun}'s validation loss fell below {number(threshold)}."
     gap = _describe_gap(timed)
     yield gap
     if gap and at_limit:

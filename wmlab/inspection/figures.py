@@ -104,7 +104,7 @@ def _trajectories_figure(conditions: Sequence[Condition]) -> ReportFigure:
     for axes, (condition, rows) in zip(all_axes, drawn_rows, strict=True):
         shades = ScalarMappable(Normalize(rows["target"].min(), rows["target"].max()), _TARGET_COLOURS)
         are_whole_numbers = (rows["target"] % 1 == 0).all()
-        figure.colorbar(shades, ax=axes, label="Last target", ticks=MaxNLocator(6, integer=are_whole_numbers))
+        figure.colorbar(shades, ax=axes, label="Last correct response", ticks=MaxNLocator(6, integer=are_whole_numbers))
         _draw_paths(axes, rows, _answer_step(condition), shades)
         if condition.has("slow_points"):
             _draw_slow_points(axes, _first_members_rows(condition, "slow_points"))
@@ -113,8 +113,8 @@ def _trajectories_figure(conditions: Sequence[Condition]) -> ReportFigure:
     legend(figure)
     caption = (
         "Each line is the path of the first member's state through one trial, projected onto the first two principal "
-        "components. Its colour shows the trial's last target (the first value, if the target has several). The line "
-        "is dotted after the last response was due."
+        "components. Its colour shows the correct response at the end of that trial (its first number, if a response "
+        "has several). The line is dotted after the last response was due."
     )
     return ReportFigure("trajectories", "State trajectories", caption, figure, labelled(drawn_rows))
 
@@ -195,14 +195,17 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
             axes.plot([], [], "+", color=GREY, label=_UNCONVERGED)  # for the legend alone
     axes.set(xscale="log", yscale="symlog", xlabel="Speed ‖F(s) − s‖", ylabel="Slowest time constant (steps)")
     axes.axvline(SLOW_POINT_SPEED, label="points to the left are slow", **REFERENCE_LINE)
+    band = (LONGEST_TIME_CONSTANT / 1.5, 1.5 * LONGEST_TIME_CONSTANT)
+    axes.axhspan(*band, color=PALE, linewidth=0, zorder=0, label="neither decays nor grows")
     axes.set_ylim(top=2 * LONGEST_TIME_CONSTANT)
     legend(figure)
     caption = (
-        "Each mark is the end of one search for a state that hardly changes while the network gets its resting input. "
+        "Each mark is the end of one search for a state that hardly changes while the network gets a constant input. "
         "The searches start from states at the end of a trial. The speed is how far the state moves in one step, so "
         "fixed points are at the far left. The time constant is the number of steps in which a small disturbance "
-        "decays, and is negative if the disturbance grows. Ignore the marks at the top, at 10,000 steps: a search "
-        "that comes to rest anywhere but at a fixed point always gives that value."
+        "decays, and is negative if the disturbance grows. In the grey band, some disturbance does neither within "
+        f"{LONGEST_TIME_CONSTANT:,} steps. In any network, that is so wherever a search comes to rest at a point that "
+        "is not fixed, so it is no sign of a long memory."
     )
     drawn_rows = [(condition, condition.table("slow_points")) for condition in conditions]
     return ReportFigure(

@@ -132,7 +132,8 @@ def inspect_sweep(
         "similarity.csv": _stacked([measured.pairs() for measured in similarities]),
         "resemblance.csv": _stacked(tests),
     }
-    page = Page(f"Inside the networks: {listed(condition.name for condition in examined)}", results.commands, [section])
+    title = f"Inside the networks: {listed(condition.name for condition in examined)}"
+    page = Page(title, [*results.commands, section.command], [section])
     return Inspection(write_report(output, page, files), _labelled_means(examined), [*answer, *notes])
 
 

@@ -143,7 +143,7 @@ wmlab.models.stripes.model.StripeGating:
         - &discount γ = {{ discount }}
         - &trace_decay λ = {{ trace_decay }}
         - &epsilon an exploration rate of {{ epsilon }}
-        - &bias a bias of {{ bias }}
+        - &bias a bias of {{ bias }} added to every action value
         - a readout learning rate of {{ readout_lr }}
         - a softmax temperature of {{ temperature }}
         - 'the role {{ "bound into" if role_in_readout else "left out of" }} the readout'
@@ -166,7 +166,7 @@ wmlab.models.ntask.model.NTaskLearning:
         - *trace_decay
         - *epsilon
         - *bias
-        - '{{ "a" if learn_on_switch else "no" }} weight update on trials that caused a switch of representation'
+        - 'weights that {{ "also learned" if learn_on_switch else "did not learn" }} from trials that caused a switch'
         - "{% if normalize_state %}a normalised state vector{% endif %}"
 
 wmlab.models.ntask.belief.BeliefLearning:

@@ -208,7 +208,7 @@ DATA_SETS = {
     ),
     "cf12": PublicData(
         "Learning keys for 2 to 6 pictures, 79 people",
-        "Collins and Frank 2012, and Collins 2025 for the files",
+        "Collins and Frank 2012, as released with Collins 2025",
         "MIT",
         "/Expe1.mat",
         _convert_collins,
@@ -217,7 +217,7 @@ DATA_SETS = {
     ),
     "sz": PublicData(
         "Learning keys for 2 to 6 pictures, 49 patients with schizophrenia and 36 controls",
-        "Collins et al. 2014, and Collins 2025 for the files",
+        "Collins et al. 2014, as released with Collins 2025",
         "MIT",
         "/Expe2.mat",
         _convert_collins,

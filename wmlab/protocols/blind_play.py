@@ -9,8 +9,8 @@ from wmlab.core.play import Play, environment_of, flat
 from wmlab.core.population import Population
 
 CRITERION = (
-    "late in its run it earns clearly more reward per episode (p < 0.01) than an agent that acts at random and, unless "
-    "the observation never changes, than an agent that always takes the same action"
+    "its late episodes earn clearly more reward (p < 0.01) than those of an agent that acts at random. If the "
+    "observations vary, it must also beat an agent that always takes the same action"
 )
 _MOST_EPISODES = 300  # a blind policy stops after this many episodes,
 _MOST_STEPS = 4000  # or after this many steps, whichever comes first

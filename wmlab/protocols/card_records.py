@@ -21,7 +21,9 @@ CRITERION = (
 _ON_THE_RULE = "Proportion of choices on the rule"
 DESCRIPTION = Description(
     measures=(
-        Measure("late_errors", "Errors a round, last 10 rounds", "count", "lower", headline=True, reference="optimum"),
+        Measure(
+            "late_errors", "Errors per round, last 10 rounds", "count", "lower", headline=True, reference="optimum"
+        ),
         Measure("total_errors", "Errors in all", "count", "lower", drawn=False),
         Measure("perseveration", "Proportion of errors that follow the previous rule", "share"),
         Measure("errors", "Errors", "count", "lower", among="finished", reference="optimum", table="rounds"),

@@ -33,7 +33,7 @@ _RETURN = Measure(
 DESCRIPTION = Description(
     measures=(
         replace(_RETURN, name="late_reward", label="Return, last tenth of the episodes", headline=True),
-        Measure("late_steps", "Steps an episode, last tenth", "count"),
+        Measure("late_steps", "Steps per episode, last tenth", "count"),
         replace(_RETURN, table="learning"),
     ),
     figures=(Curve("learning", "episode", "reward", "Mean return, in stretches of episodes"),),

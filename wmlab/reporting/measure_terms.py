@@ -1,4 +1,4 @@
-"""The meanings of the measures that a report shows."""
+"""The meanings of the measures and axes that a report shows."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -7,6 +7,7 @@ from importlib import resources
 import yaml
 
 from wmlab.analysis.conditions import Condition
+from wmlab.analysis.words import capitalised
 from wmlab.core.description import Curve, HeatMap, Measure
 
 
@@ -17,6 +18,17 @@ def meanings_of_measures(conditions: Sequence[Condition]) -> dict[str, str]:
         label = measure.label or measure.name
         if meaning := meaning_of(measure):
             meanings[label] = max(meanings.get(label, ""), meaning, key=len)  # two measures may share a label
+    return meanings
+
+
+def meanings_of_axes(conditions: Sequence[Condition]) -> dict[str, str]:
+    """Return the meanings of the built-in probes and reference lines that the figures of these conditions show."""
+    meanings = {}
+    for condition in conditions:
+        shown = {*(metric.probe for metric in condition.samples), *condition.members}
+        for key, words in condition.names.words.items():
+            if words.meaning and key in shown:
+                meanings[capitalised(condition.names.key(key))] = words.meaning
     return meanings
 
 

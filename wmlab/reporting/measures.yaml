@@ -24,7 +24,9 @@ Proportion that passed every stage: The proportion of members that completed the
 Stage of the curriculum: The stage of the curriculum on which a member was training.
 
 # One network on several tasks
-MSE: The mean squared error (MSE) of the responses, on test trials that were not used in training.
+MSE: >-
+  The mean squared error (MSE) of the responses, on test trials that were not used in training. Where the response is
+  a colour, it is the error of the cosine and the sine of that colour's angle.
 accuracy: *accuracy
 loss: The mean of the task's loss function, on test trials that were not used in training.
 cross-entropy: *cross_entropy
@@ -68,13 +70,14 @@ Missed responses: The number of a person's trials that have no response.
 # Learning from reward
 Return: The sum of the rewards in one episode.
 Return of an episode: The sum of the rewards in one episode.
-Reward a step: The mean reward per step.
-Steps an episode: The mean length of an episode, in steps.
+Reward per step: &reward The mean reward per step.
+Steps per episode: &steps The mean length of an episode, in steps.
 Proportion of errors over all of training: The proportion of wrong responses, from the first training trial to the last.
 experience: How much a member played before it was tested.
 
 # Card sorting, and the agents that do it
-Errors a round: The mean number of wrong sorts in a round, which is the run of trials for which one sorting rule holds.
+Errors per round: &errors >-
+  The mean number of wrong sorts in a round, which is the run of trials for which one sorting rule holds.
 Errors: The number of wrong responses.
 Errors in all: The number of wrong sorts in the whole run.
 Proportion of errors that follow the previous rule: The proportion of errors that were perseverative, after a change of rule.
@@ -88,6 +91,11 @@ Switches of ATR: The number of times that the agent changed its abstract task re
 Proportion of stripes that store one role: >-
   The proportion of stripes (gated slots of working memory) that store the word of exactly one role in the sentence.
 Proportion of times that the gate opens: The proportion of recent showings of a symbol at which a stripe's gate opened.
+
+# The same measures, as earlier versions stored their labels
+Reward a step: *reward
+Steps an episode: *steps
+Errors a round: *errors
 
 # Inside the networks
 Proportion of variance in two components: The proportion of the state's variance in its first two principal components.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from wmlab.analysis.by_person import values_by_person
-from wmlab.analysis.conditions import keys_of
+from wmlab.analysis.conditions import keys_of, values_of
 from wmlab.analysis.summary import listed
 from wmlab.analysis.words import capitalised
 from wmlab.reporting.page import FIGURES, Page, PageSection, files_of_report, save_figures, write_report
@@ -17,10 +17,9 @@ from wmlab.reporting.workflow import Opening, workflows_of
 from wmlab.store.folder import METHODS, REPORT_FILES
 from wmlab.store.jobs import names_of, tags_of
 
-# A title names up to this many swept keys, tasks, and values of each key.
+# A title names up to this many swept keys and tasks.
 _MOST_FACTORS = 3
 _MOST_TASKS = 3
-_MOST_VALUES = 4
 _METHODS_BESIDE_THE_USERS = "methods_by_wmlab.txt"
 _log = logging.getLogger("wmlab")
 
@@ -109,16 +108,14 @@ def _title(results: Results) -> str:
 
 
 def _factors_text(results: Results) -> str:
-    """Write the first swept keys other than the task, as in `KEY (A and B) × KEY (C and D)`."""
+    """Write the first swept keys other than the task, as in `KEY (A and B) × KEY (C and D)` if they are crossed."""
     names, conditions = results.shown_names, results.conditions
     hidden = ("task", "model") if all(condition.are_people for condition in conditions) else ("task",)
     keys = [key for key in keys_of(conditions) if key not in hidden]
-    factors = []
-    for key in keys[:_MOST_FACTORS]:
-        with_key = [condition for condition in conditions if key in condition.labels]
-        values = (names.value_after_key(key, condition.labels[key]) for condition in with_key)
-        factors.append(f"{names.key(key)} ({listed(dict.fromkeys(values), _MOST_VALUES)})")
-    return " × ".join(factors)
+    keys = keys[:_MOST_FACTORS]
+    factors = [f"{names.key(key)} ({names.values_after_key(key, values_of(key, conditions))})" for key in keys]
+    are_crossed = all(key in condition.labels for key in keys for condition in conditions)
+    return " × ".join(factors) if are_crossed else listed(factors)
 
 
 def _page_section(section: Section, results: Results, folder: Path) -> PageSection:

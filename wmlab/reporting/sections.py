@@ -17,7 +17,7 @@ from wmlab.analysis.effects import MeasureEffects, effects_of
 from wmlab.analysis.names import Names
 from wmlab.analysis.summary import criteria_text
 from wmlab.analysis.tables import Table, means_table
-from wmlab.reporting.measure_terms import meanings_of_measures
+from wmlab.reporting.measure_terms import meanings_of_axes, meanings_of_measures
 from wmlab.reporting.workflow import workflows_of
 from wmlab.store.identity import grouped
 from wmlab.store.jobs import PEOPLE, JobResult, Labels, describe
@@ -34,7 +34,7 @@ _TERMS = {
     "Member": "One network or agent that was trained from its own random seed, or one person.",
     "Condition": "A set of members with the same settings. For people, it is one group in one experimental condition.",
     "95% interval": "The 95% confidence interval of a mean, difference or ratio, based on how much the members vary.",
-    "Chance": "The score of a baseline that uses no memory, such as guessing or the best constant response.",
+    "Chance": "The score that takes no skill at the task, such as that of guessing or of the best constant response.",
 }
 _CORRECTED = (
     "The p value after Holm's correction for multiple comparisons. A difference is called clear if its corrected p "
@@ -141,7 +141,7 @@ class Section:
     def terms(self, in_full: bool) -> dict[str, str]:
         """Return the meanings of its options and measures, by term. `in_full` adds the terms of every section."""
         terms = self._meanings_of_options()
-        terms |= meanings_of_measures(self.conditions)
+        terms |= meanings_of_measures(self.conditions) | meanings_of_axes(self.conditions)
         if criteria := criteria_text(self.conditions):
             terms["Learned"] = criteria
         if self.comparisons or self.effects:

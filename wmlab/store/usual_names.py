@@ -38,6 +38,8 @@ class KeyWords:
     counts: str = ""  # the singular of what a whole number counts
     level: str = ""  # a text with {} in place of the value; by default the value follows the name
     axis: str = ""  # the title of a probe's axis, in place of the one that the task declares
+    in_full: str = ""  # the name at its first mention, if it has an abbreviation
+    meaning: str = ""  # its entry in a report's list of terms
     task: str = ""  # the class of the only task for which these words are true
 
 

@@ -95,7 +95,7 @@ options:
     class: protocols.generalization.Generalization
     settings: {split._target_: wmlab.tasks.environments.sentence_splits.NovelFiller}
 
-# The words for keys that hold numbers, and for probes. A key of the task is listed without `task.`.
+# The words for keys that hold numbers, for probes and for reference lines. A key of the task is listed without `task.`.
 # `counts` is what a whole number of it counts, as in "98 distractors". `level` is any other way to write a value.
 # With `task`, the words are only for the task of that class.
 keys:
@@ -104,12 +104,21 @@ keys:
     name: cued values
     counts: cued value
     axis: Cued values
+    meaning: The number of values in a trial that must be remembered. If there are several, the answer is their sum.
     task: wmlab.tasks.sequences.orientations.Orientations
+  strength:
+    name: distractor strength
+    meaning: The factor by which the distractors' values are multiplied. At 1 they are as large as the cued values.
+    task: wmlab.tasks.sequences.orientations.Orientations
+  optimum:
+    name: optimum
+    meaning: The mean number of errors per round of a player who knows the possible rules, and tries them in turn.
+    task: wmlab.tasks.environments.card_sorting.CardSorting
   pairs: {name: pairs, counts: pair}
   rules: {name: rules, counts: rule}
   steps: {name: steps, counts: step}
   lesions: {name: proportion of units silenced, level: "{} of the units silenced"}
-  model.atrs: {name: ATRs, counts: ATR}
+  model.atrs: {name: ATRs, counts: ATR, in_full: "the number of abstract task representations, or ATRs"}
   model.hidden: {name: hidden units, counts: hidden unit}
   model.layers: {name: layers, counts: layer}
   model.noise: {name: network noise}

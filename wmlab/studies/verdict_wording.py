@@ -65,7 +65,8 @@ def _describe_values(evidence: Evidence) -> str:
         means = (
             f"{mean_number(sample)} for {name}" for sample, name in zip(samples, side_names(evidence), strict=True)
         )
-        values = f"{listed(means)}, a {_kind_of_effect(evidence)} of {number(mean)}"
+        remark = " (geometric means)" if samples[0].measure.scale == "log" else ""
+        values = f"{listed(means)}{remark}, a {_kind_of_effect(evidence)} of {number(mean)}"
     return as_sentence(f"{place}," if place else "", f"the {measure_text(evidence, level)} was {values}{interval}")
 
 

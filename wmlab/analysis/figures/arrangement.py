@@ -198,7 +198,7 @@ def _learning_caption(conditions: Sequence[Condition], measures: Sequence[Measur
     if "learned" in among and any(condition.mostly_failed for condition in models):
         sentences.append(
             "If most members of a condition failed to learn, its mean is drawn hollow or dashed, without an interval. "
-            "If all of them failed, the mean includes them all."
+            "Where no member learned, the mean is over all members."
         )
     return " ".join(filter(None, sentences))
 

@@ -27,7 +27,7 @@ def describe_intervals(conditions: Sequence[Condition]) -> Iterator[str]:
     if on_log_scale := dict.fromkeys(f"the {measure_in_sentence(measure)}" for measure in logged):
         verb = "was" if len(on_log_scale) == 1 else "were"
         subject = capitalised(series(on_log_scale))
-        yield f"{subject} {verb} analysed on a log scale, so the means are geometric and are compared as ratios."
+        yield f"{subject} {verb} analysed on a log scale, so the means are geometric."
 
 
 def describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:
@@ -38,6 +38,8 @@ def describe_contrasts(comparisons: Sequence[Comparison]) -> Iterator[str]:
     tests = dict.fromkeys(filter(None, map(_test_of, tested)))
     if tests:
         yield f"Conditions were compared by {series(tests)}."
+    if any(comparison.is_ratio for comparison in tested):
+        yield "Geometric means were compared as ratios."
     if any(map(_has_rank_test, tested)):
         yield (
             "Where members were left out, a Mann–Whitney test ranked them as the worst, and the larger p of the two "

@@ -65,7 +65,8 @@ def describe_probes(condition: Condition) -> list[Statement]:
 
 def describe_measures(condition: Condition) -> list[Statement]:
     """Name the main measures, and define the measure if there is only one."""
-    headlines = [measure for measure in condition.description.measures if measure.headline]
+    declared = condition.description.measures
+    headlines = [measure for measure in declared if measure.headline and condition.has(measure.table, measure.name)]
     by_label = {measure.label or measure.name: measure for measure in reversed(headlines)}
     if not by_label:
         return []
@@ -137,7 +138,7 @@ def describe_exclusions(conditions: Sequence[Condition]) -> Iterator[str]:
         if measures := left_out_of[includes]:
             yield f"Members that did not {verb} were left out of {series(measures)}, and kept in the other means."
     if not any(left_out_of.values()) and any(condition.counts["not_learned"] for condition in conditions):
-        yield "Members that did not learn were kept in all means."
+        yield "Members that did not learn were kept in the tables' means and in the tests."
     if has_overflows:
         yield "A member whose outputs overflowed at one level of a probe was left out at that level."
 

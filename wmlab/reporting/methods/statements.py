@@ -57,7 +57,7 @@ def within_scope(text: str, concerned: Sequence[Condition], conditions: Sequence
     name = _name_by(concerned, _deciding_keys([concerned], conditions))
     first_clause = text.partition(",")[0]
     if re.search(rf"\b{re.escape(name.removeprefix('the '))}\b", first_clause):  # it would only repeat the name
-        return f"In {counted(len(concerned), 'condition')}, {uncapitalised(text)}"
+        return f"In {len(concerned)} of the conditions, {uncapitalised(text)}"
     return f"For {name}, {uncapitalised(text)}"
 
 
@@ -77,7 +77,7 @@ def value_text(value: Any) -> str:
         return as_text(value)
     if float(value).is_integer():
         return f"{int(value):,}"
-    return f"{value:g}" if float(f"{value:g}") == value else f"{value:.4g}"
+    return f"{value:,g}" if float(f"{value:g}") == value else f"{value:.4g}"
 
 
 def counted(count: Any, noun: str) -> str:
@@ -146,8 +146,10 @@ def _factored(texts: list[str]) -> tuple[str, list[str], str]:
     start = len(list(takewhile(lambda column: len(set(column)) == 1 and "(" not in column[0], columns)))
     rests = [text[start:] for text in words]
     before = " ".join(words[0][:start])
-    if all(rest[1:] == rests[0][1:] for rest in rests):
-        return before, [rest[0] for rest in rests], " ".join(rests[0][1:])
+    endings = [" ".join(rest[1:]) for rest in rests]
+    plural = max(endings, key=len)
+    if all(plural in (ending, f"{ending}s") for ending in endings):  # "1 layer" and "2 layers" give "1 or 2 layers"
+        return before, [rest[0] for rest in rests], plural
     return before, [" ".join(rest) for rest in rests], ""
 
 

@@ -38,11 +38,13 @@ def draw_atr_values(conditions: Sequence[Condition]) -> Iterator[ReportFigure]:
     legend(figure)
     caption = (
         "The value of an abstract task representation (ATR) is the reward that the agent expects while using it. The "
-        "agent switches ATR when its prediction error falls below the threshold. The top row shows means with 95% "
-        "intervals, up to the end of the shortest run in the mean. The bottom row shows a single "
-        "member. If an agent adds an ATR, its values and its threshold are reset. "
-        f"{membership_caption(shown, [_VALUE])}{left_out(len(shown), len(conditions))}"
+        "agent switches to another ATR when a reward is much smaller than it expected: that is, when the reward minus "
+        "the expected reward is below the threshold. The top row shows means with 95% intervals, up to the end of "
+        "the shortest run in the mean. The bottom row shows a single member. "
     )
+    if any(condition.jobs[0].configured("model.add_below") is not None for condition in shown):
+        caption += "When an agent adds an ATR, its values and its threshold are reset. "
+    caption += membership_caption(shown, [_VALUE]) + left_out(len(shown), len(conditions))
     yield ReportFigure("atr_values", "ATR values and the switch threshold", caption, figure, labelled(drawn_rows))
 
 

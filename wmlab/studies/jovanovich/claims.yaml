@@ -105,7 +105,9 @@
   b: {model.atrs: 4}
   expect: above
   margin: 5
-  published: 3,043% more errors with 2 ATRs than with 3 at round 100, and 97% more with 4, which makes a ratio of 16.0
+  published: >-
+    31.43 times as many errors with 2 ATRs as with 3 at round 100, and 1.97 times as many with 4, so 16.0 times as many
+    with 2 as with 4
 - claim: matched_atr_values_approach_reward
   source: Thesis fig. 6
   statement: With as many ATRs as rules, every ATR's value approaches the reward.

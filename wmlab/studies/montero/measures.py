@@ -111,7 +111,7 @@ MEASURES = {
         "log",
         epochs_to_loss,
         words="mean number of epochs to reach a training loss of {loss}",
-        term="Epochs to reach a loss",
+        term="Epochs to reach the stated training loss",
         meaning="The first epoch whose training loss is below the stated value. A network that never gets there counts "
         "with its last epoch plus 1. The mean over networks is geometric.",
         arguments=("loss",),

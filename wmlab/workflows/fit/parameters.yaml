@@ -13,12 +13,12 @@ EqualPrecision:
   swap_rate: *swap_rate
 VariablePrecision:
   precision: The mean precision (Fisher information) of an item at set size 1.
-  power: How steeply mean precision falls with set size. It is proportional to 1 / (set size)^power.
+  power: How steeply mean precision falls with set size. Mean precision is proportional to 1 / (set size)^power.
   scale: How much precision varies between items and trials, as its variance divided by its mean.
   swap_rate: *swap_rate
 ConfusabilityCompetition:
   d_prime: The memory strength (d′) of the target at set size 1.
-  power: How steeply memory strength falls with set size. It is proportional to 1 / (set size)^power.
+  power: How steeply memory strength falls with set size. Strength is proportional to 1 / (set size)^power.
   width: The distance, in radians, over which the similarity of two colours falls by a factor of e.
   swap_rate: *swap_rate
 QLearning: &learning

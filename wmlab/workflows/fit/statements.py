@@ -186,7 +186,7 @@ def _other_criteria(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:
     elif surer:
         yield " ".join(["The criteria disagree about whether any model is clearly the best.", *cases])
     else:
-        yield f"By {' and by '.join(other.criterion.name for other in others)}, too, no model is better than {leader}."
+        yield f"No model is ahead of {leader} by {' or by '.join(other.criterion.name for other in others)} either."
 
 
 def _groups(fitted: FittedModels, ranking: Ranking) -> Iterator[str]:

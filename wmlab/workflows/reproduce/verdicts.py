@@ -95,6 +95,8 @@ def _tallies(study: dict[str, Any]) -> list[str]:
 
 def _tally(given: list[str], kind: str, title: str) -> str:
     """Count some verdicts in a sentence."""
+    if len(given) == 1:
+        return f"The one {kind} of {title} that this run tested is {given[0]}."
     counts = {verdict: given.count(verdict) for verdict in (REPLICATED, CONTRADICTED, INCONCLUSIVE) if verdict in given}
     tally = listed(f"{count} {'is' if count == 1 else 'are'} {verdict}" for verdict, count in counts.items())
     return f"Of the {counted(len(given), kind)} of {title} that this run tested, {tally}."

@@ -59,10 +59,9 @@ def scorecard_figures(scorecard: Scorecard) -> Iterator[ReportFigure]:
     """Draw the curves and the effects beside people's, and then the networks' training."""
     palette = _Palette(scorecard.entries)
     sources = dict.fromkeys(entry.notes.people[0]["source"] for entry in palette.entries)
-    ending = (
-        "A hollow marker shows a model that was still improving in that task, or that did not learn it."
-        f"{palette.remark} People's data are from {'; '.join(sources)}."
-    )
+    ending = f"People's data are from {'; '.join(sources)}.{palette.remark}"
+    if any(entry.mark for entry in palette.entries):
+        ending = f"A hollow marker shows a model that was still improving in that task, or did not learn it. {ending}"
     yield _draw_curves(palette, ending)
     yield _draw_effects(scorecard, palette, ending)
     trained = [[entry for entry in group if entry.steps] for group in palette.by_task()]

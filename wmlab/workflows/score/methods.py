@@ -32,5 +32,7 @@ def _describe_entry(condition: Condition) -> list[Statement]:
             "and otherwise on all that did not diverge"
         )
     if notes.is_quick:
-        texts.append("This was a quick run, with fewer members and fewer levels of noise than a full one")
+        texts.append("This was a quick run, with fewer members than a full one")
+    if notes.is_quick and notes.is_network:
+        texts.append("Fewer levels of noise were tried than in a full run")
     return [Statement(text, Clause(text)) for text in texts]

@@ -49,6 +49,11 @@ class Scorecard:
         }
         return {name: standings for name, standings in by_effect.items() if standings}
 
+    @property
+    def has_networks(self) -> bool:
+        """Whether any of the models is a network."""
+        return any(entry.notes.is_network for entry in self.entries)
+
     def ranking(self, effect: str) -> list[Standing]:
         """Return the standings of the models that are ranked on an effect, from the nearest to people."""
         ranked = [standing for standing in self.standings[effect] if standing.row["ranked"]]

@@ -106,7 +106,6 @@ class ScorecardSection(StageSection):
     """Shows the verdicts."""
 
     heading = "Scorecard"
-    method = statements.METHOD
 
     @cached_property
     def scorecard(self) -> Scorecard:
@@ -115,9 +114,13 @@ class ScorecardSection(StageSection):
 
     @property
     def notices(self) -> list[str]:
-        """The notice of what a match does not show, after one that the run was quick if it was."""
-        is_quick = any(entry.notes.is_quick for entry in self.entries)
-        return [statements.QUICK, statements.LIMITS] if is_quick else [statements.LIMITS]
+        """The limits of this run, and of any match."""
+        return statements.notices(self.scorecard)
+
+    @property
+    def method(self) -> str:
+        """A paragraph on how the verdicts were reached."""
+        return statements.method(self.scorecard)
 
     @property
     def footnote(self) -> str:
@@ -146,6 +149,8 @@ class ScorecardSection(StageSection):
     def terms(self, in_full: bool) -> dict[str, str]:
         """Return the meanings of the scorecard's words, and then of each task with its effects."""
         terms = dict(_TERMS)
+        if all(len(standings) == 1 for standings in self.scorecard.standings.values()):
+            del terms["Ranked"]
         for name in self.scorecard.standings:
             effect = card.EFFECTS[name]
             task = card.TASKS[effect.task]

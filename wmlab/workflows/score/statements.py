@@ -7,32 +7,40 @@ import numpy as np
 
 from wmlab.analysis.settling import LEAST_FALL
 from wmlab.analysis.summary import listed, number
+from wmlab.analysis.words import capitalised, counted
 from wmlab.people import card
 from wmlab.store.identity import grouped
 from wmlab.workflows.score.entries import LEAST_SHARE_LEARNED, Entry
 from wmlab.workflows.score.notes import ALL_DIVERGED, ALWAYS_BETTER, ALWAYS_WORSE, DIVERGED_WITH_MORE, MISSED_BY_SCORED
 from wmlab.workflows.score.scorecard import Scorecard, Standing
 
-METHOD = (
+_HOW_EFFECTS_ARE_JUDGED = (
     f"Models were scored on version {card.VERSION} of wmlab's scorecard. Each effect was computed within every member "
     "of a model, and within every person. A model matches people on an effect if the 95% interval of its mean minus "
     "people's mean lies inside the effect's margin. It differs if that interval lies wholly outside the margin. "
-    "Otherwise the verdict is unclear. In each task, a network's noise was fitted to people's overall error, and never "
-    "to an effect. New networks were then trained at that noise and scored. A model could neither match people nor "
-    f"be ranked in a task unless {LEAST_SHARE_LEARNED:.0%} of its members learned the task. A network was not ranked "
-    f"if it was still improving, which means that its training loss fell by over {LEAST_FALL:.0%} between the last two "
-    "quarters of training. Models were compared with each other by Welch's test, with Holm's correction over all "
-    "pairs of models and all effects."
+    "Otherwise the verdict is unclear."
 )
-LIMITS = (
-    "A match does not show that a model remembers as people do. People use one memory for all tasks, whereas separate "
-    "networks are trained for each task, with their noise fitted to people's overall error in that task. The "
-    "intervals do not include the uncertainty of the fitted noise."
+_WHO_MAY_MATCH = (
+    f"A model could neither match people nor be ranked in a task unless {LEAST_SHARE_LEARNED:.0%} of its members "
+    "learned the task."
 )
-QUICK = (
-    "This is a quick run. Its networks are trained for as long as in a full run, but it has fewer members and tries "
-    "fewer levels of noise."
+_HOW_NETWORKS_ARE_TREATED = (
+    "In each task, a network's noise was fitted to people's overall error, and never to an effect. New networks were "
+    "then trained at that noise and scored. A network was not ranked if it was still improving, which means that its "
+    f"training loss fell by over {LEAST_FALL:.0%} between the last two quarters of training."
 )
+_HOW_MODELS_ARE_COMPARED = (
+    "Models were compared with each other by Welch's test, with Holm's correction over all pairs of models and all "
+    "effects."
+)
+_WHAT_A_MATCH_IS = "To match, a model's effect must clearly lie within a margin of people's, usually half its size."
+_LIMIT_OF_A_MATCH = "A match does not show that a model remembers as people do."
+_LIMITS_OF_NETWORKS = (
+    "People use one memory for all tasks, whereas separate networks are trained for each task, with their noise "
+    "fitted to people's overall error in that task. The intervals do not include the uncertainty of the fitted noise."
+)
+_QUICK = "This is a quick run, with fewer members than a full one."
+_QUICK_NETWORKS = "It also tries fewer levels of noise, but trains its networks for just as long."
 _PLAIN_REMARKS = {
     ALWAYS_WORSE: "the networks made more errors than people even at the lowest level of noise",
     ALWAYS_BETTER: "the networks made fewer errors than people even at the highest level of noise",
@@ -45,13 +53,35 @@ _MOST_PAIRS = 6  # with more, the answer counts the pairs that were told apart
 
 def answer(scorecard: Scorecard) -> list[str]:
     """Return the count of each model's verdicts, remarks on models, a line for each effect, and then on pairs."""
+    counts = map(_count_of_verdicts, scorecard.models.values())
     return [
-        " ".join([*map(_count_of_verdicts, scorecard.models.values()), *_caution_on_counts(scorecard)]),
+        " ".join([*counts, _WHAT_A_MATCH_IS, *_caution_on_counts(scorecard)]),
         *about_models(scorecard),
         *(_about_effect(scorecard, effect) for effect in scorecard.standings),
         *_about_pairs(scorecard),
         _about_people(scorecard),
     ]
+
+
+def method(scorecard: Scorecard) -> str:
+    """Return a paragraph on how the verdicts were reached, without the rules that no model of this run came under."""
+    sentences = [_HOW_EFFECTS_ARE_JUDGED]
+    if any(entry.condition.was_trained for entry in scorecard.entries):
+        sentences.append(_WHO_MAY_MATCH)
+    if scorecard.has_networks:
+        sentences.append(_HOW_NETWORKS_ARE_TREATED)
+    if len(scorecard.differences):
+        sentences.append(_HOW_MODELS_ARE_COMPARED)
+    return " ".join(sentences)
+
+
+def notices(scorecard: Scorecard) -> list[str]:
+    """Return the notice of what a match does not show, after one that the run was quick if it was."""
+    quick, limits = _QUICK, _LIMIT_OF_A_MATCH
+    if scorecard.has_networks:
+        quick, limits = f"{quick} {_QUICK_NETWORKS}", f"{limits} {_LIMITS_OF_NETWORKS}"
+    is_quick = any(entry.notes.is_quick for entry in scorecard.entries)
+    return [quick, limits] if is_quick else [limits]
 
 
 def about_models(scorecard: Scorecard) -> list[str]:
@@ -101,11 +131,10 @@ def size_text(value: float, effect: card.CardEffect, with_unit: bool = True) -> 
 def _count_of_verdicts(entries: Sequence[Entry]) -> str:
     """Say on how many effects a model matches people, on how many it differs, and on how many that is unclear."""
     verdicts = [verdict for entry in entries for verdict in entry.verdicts["verdict"]]
-    tested = "the one effect" if len(verdicts) == 1 else f"the {len(verdicts)} effects"
     matches, differs, unclear = map(verdicts.count, (card.MATCHES, card.DIFFERS, card.UNCLEAR))
-    text = (
-        f"Of {tested} tested, {entries[0].phrase} matches people on {matches or 'none'} and differs from them "
-        f"on {differs or 'none'}"
+    text = capitalised(
+        f"{entries[0].phrase} was tested on {counted(len(verdicts), 'effect')}: it matches people on "
+        f"{matches or 'none'} and differs from them on {differs or 'none'}"
     )
     return f"{text}, while {unclear} {'is' if unclear == 1 else 'are'} unclear." if unclear else f"{text}."
 
@@ -242,15 +271,24 @@ def _task(name: str) -> str:
 
 
 def _with_values(standings: Iterable[Standing]) -> str:
-    """List some models, each with its value, and with a remark if it was still improving."""
+    """List some models, each with its value, and with a remark if it lacks the effect or was still improving."""
     texts = []
     for standing in standings:
         value = standing.row["value"]
         remarks = [size_text(value, standing.effect) if np.isfinite(value) else "no value"]
+        if _lacks_effect(standing):
+            remarks.append("no clear effect")
         if standing.entry.has_learned and standing.entry.is_still_improving:
             remarks.append("still improving")
         texts.append(f"{standing.entry.phrase} ({', '.join(remarks)})")
     return listed(texts)
+
+
+def _lacks_effect(standing: Standing) -> bool:
+    """Say whether people clearly show the effect, and the model's interval includes zero."""
+    row = standing.row
+    do_people_show_it = row["people_low"] > 0 or row["people_high"] < 0
+    return bool(do_people_show_it and row["low"] <= 0 <= row["high"])
 
 
 def _any_of(items: list[str]) -> str:

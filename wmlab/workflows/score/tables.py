@@ -24,9 +24,10 @@ _MEANINGS_OF_MARKS = {
     STILL_IMPROVING: "a network that was still improving when its training ended",
     NOT_LEARNED: "a model that diverged or did not learn the task",
 }
-_HOW_TO_READ_MEMBERS = (
-    "“Learned” counts the members that learned the task. “Noise” is the standard deviation of the noise in a "
-    "network's units, which was fitted so that the networks would have people's overall error."
+_MEANING_OF_LEARNED = "“Learned” counts the members that learned the task, for the models that have to learn it."
+_MEANING_OF_NOISE = (
+    "“Noise” is the standard deviation of the noise in a network's units, which was fitted so that the networks "
+    "would have people's overall error."
 )
 
 
@@ -67,8 +68,14 @@ def members_table(scorecard: Scorecard) -> Table:
             task = card.TASKS[entry.task].title
             rows.append([entry.name, task, learned, noise, *map(number, entry.errors), remarks])
     columns = ["Model", "Task", "Learned", "Noise", "Overall error", "People's error", "Remarks"]
-    legend = f"{_HOW_TO_READ_MEMBERS} {_meaning_of_errors(scorecard.entries)}"
-    return Table("Learning and noise in each task", legend, [Block(columns, rows)])
+    errors = _meaning_of_errors(scorecard.entries)
+    if scorecard.has_networks:
+        legend = f"{_MEANING_OF_LEARNED} {_MEANING_OF_NOISE} {errors}"
+        return Table("Learning and noise in each task", legend, [Block(columns, rows)])
+    noise_column = columns.index("Noise")
+    for line in (columns, *rows):
+        del line[noise_column]
+    return Table("Learning and error in each task", f"{_MEANING_OF_LEARNED} {errors}", [Block(columns, rows)])
 
 
 def searches_of(entries: Sequence[Entry]) -> list[list[Entry]]:

@@ -14,11 +14,11 @@ from wmlab.workflows.tune.records import SearchNotes, searches_of
 from wmlab.workflows.tune.statements import table_of_trials, trials_of
 
 _CAPTION = (
-    "Each point is one trial of the search, which is one setting that was tried. Its score is on validation data, and "
-    "is the mean over the members that gave a score. Dotted lines bound the range that was searched. The winner's "
-    "score is too optimistic, because it was picked as the best. So all other results on this page come from new "
-    "members, which were trained with the winning setting. If the legend says how many members learned, it is "
-    "counting those new members."
+    "Each point is one setting that the search tried (a trial of the search). A few members were trained with that "
+    "setting, and the point shows their mean score on validation data, without any that diverged. Dotted lines bound "
+    "the range that was searched. The winner's score is too optimistic, because it was picked as the best. So new "
+    "members were then trained with the winning setting. All other results on this page are theirs, and so is any "
+    "count of members in the legend."
 )
 _Searched = list[tuple[Series, SearchNotes]]
 

@@ -134,7 +134,7 @@ class ActorCritic(RecurrentModel):
 
     def describe_for(self, task: Any) -> Description:
         """Return the learning curve, and what a reader must know about a network in this task."""
-        step_reward = Measure("step_reward", "Reward a step", better="higher", table="training")
+        step_reward = Measure("step_reward", "Reward per step", better="higher", table="training")
         episode_return = replace(step_reward, name="episode_return", label="Return of an episode")
         drawn = step_reward if isinstance(task, _REWARDS_EACH_CHOICE) else episode_return
         return Description(
