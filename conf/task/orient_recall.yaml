@@ -1,5 +1,5 @@
 # @package _global_
-# Recall one cued value among 19 distractors. The training settings are those of Montero et al. (2019).
+# Recall one cued value among 19 distractors. The default training settings are those of Montero et al. (2019).
 defaults:
   - _self_
   - /model: rnn

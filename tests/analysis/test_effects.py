@@ -240,3 +240,13 @@ def test_what_a_fit_leaves_over_at_a_bound_is_no_effect(unit, finding):
     result = factorial({(1,): unit, (8,): 3 * unit}, factors=("load",), scale="share", noise=unit / 100)
     (block,) = wmlab.Results([result]).sections[0].tables["effects"].blocks
     assert [row[block.columns.index("Finding")] for row in block.rows] == [finding]
+
+
+@pytest.mark.parametrize(("means", "is_reversed"), [((1, 4, 10, 20), True), ((1, 2, 10, 40), False)])
+def test_an_interaction_that_changes_its_sign_with_the_scale_is_not_said_to_hold_on_both(means, is_reversed):
+    results = wmlab.Results([factorial(two_by_two(*means), noise=0.01)])
+    (block,) = results.sections[0].tables["effects"].blocks
+    finding = block.rows[-1][block.columns.index("Finding")]
+    assert finding == ("Clear, but reversed on the other scale" if is_reversed else "Clear")
+    assert ("went the opposite way" in results.answer()) == is_reversed
+    assert ("the findings on this interaction were the same" in results.answer()) != is_reversed

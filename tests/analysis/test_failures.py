@@ -257,7 +257,8 @@ def test_a_count_of_the_levels_at_which_a_condition_was_best_says_how_many_it_le
         return result
 
     answer = Results([probed(mean) for mean in (1, 2, 4, 8)]).answer()
-    assert "gating=g1 in all 3 levels of the task. That leaves out 1 more, where no condition was clearly" in answer
+    assert "gating=g1 in all 3 levels of the task. That count leaves out the levels of the task at which" in answer
+    assert "no condition was clearly better than chance (1 more)." in answer
 
 
 def test_a_table_never_gives_a_p_of_zero():

@@ -90,7 +90,11 @@ def test_a_network_that_was_still_improving_is_marked_and_not_ranked():
         ["matches", True, False, False],
         ["differs", False, True, True],
     ]
-    assert results.answer().splitlines()[0].endswith("early did not learn or was still improving when training ended.")
+    assert (
+        results.answer()
+        .splitlines()[0]
+        .endswith("early missed the criterion of learning or was still improving when training ended.")
+    )
     assert "matches†" in latex(results.shown_sections[0].tables["scorecard"])
     assert "early and settled" in results.answer().partition("not compared")[2]
 

@@ -200,6 +200,9 @@ def _where_members_failed(conditions: Sequence[Condition]) -> str:
         f"{condition.counts['learned'] or 'none'} of {condition.counts['members']} for {condition.phrase}"
         for condition in with_failures
     ]
+    mostly_failed = [condition.phrase for condition in with_failures if condition.mostly_failed]
+    if len(counts) > _MOST_GROUPS and 0 < len(mostly_failed) <= _MOST_GROUPS:
+        return f". Fewer than half learned with {listed(mostly_failed)}, and at least half in every other condition"
     if len(counts) > _MOST_GROUPS:
         return f", with failures in {len(counts)} conditions and most of all with {with_failures[0].phrase}"
     if len(with_failures) < len(conditions):

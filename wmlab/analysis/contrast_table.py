@@ -94,8 +94,8 @@ def verdict_text(comparison: Comparison) -> str:
     if comparison.is_negligible:
         return "Clear, but too small to matter" if comparison.is_clear else "Too small to matter"
     if comparison.is_clear:
-        adjective = "better" if comparison.has_winner else "higher"
-        return capitalised(f"{comparison.pair.names[comparison.leader]} is {adjective}")
+        leader = comparison.pair.names[comparison.leader]
+        return capitalised(f"{leader} is better") if comparison.has_winner else f"Higher for {leader}"
     finding = "Unclear"
     if comparison.interval_excludes_no_effect:
         is_due_to_correction = comparison.difference.effect.p < ALPHA

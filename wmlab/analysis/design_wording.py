@@ -10,7 +10,8 @@ from wmlab.analysis.phrases import as_sentence
 from wmlab.analysis.words import counted, listed
 from wmlab.store.identity import grouped
 
-_MOST_NAMED = 4  # more conditions than this are counted
+_MOST_NAMED = 4  # more conditions than this are counted,
+_MOST_MODELS_NAMED = 6  # or than this, if they are different models
 _MOST_KEYS = 4
 
 
@@ -32,7 +33,7 @@ def _describe_models(conditions: Sequence[Condition], task: str) -> Iterator[str
     sample = _sample(conditions)
     if len(conditions) == 1:
         yield as_sentence(model or "The model", f"was {verb} on {task}, using {sample}")
-    elif len(conditions) > _MOST_NAMED or not _differ_in_one_way(conditions):
+    elif not _can_be_listed(conditions):
         subject = f"{len(conditions):,} conditions of {model}" if model else f"{len(conditions):,} conditions"
         yield f"On {task}, {subject} were compared, using {sample}."
         yield f"They differed in {_factors_text(conditions)}."
@@ -68,10 +69,12 @@ def _describe_people(conditions: Sequence[Condition], task: str) -> str:
     return f"{opening}, and are compared by {_factors_text(conditions)}."
 
 
-def _differ_in_one_way(conditions: Sequence[Condition]) -> bool:
-    """Say whether the conditions are the values of one key, or are different models."""
+def _can_be_listed(conditions: Sequence[Condition]) -> bool:
+    """Say whether the conditions are a few different models, or a few values of one key."""
     keys = free_keys(conditions)
-    return len(keys) <= 1 or set(keys) <= set(MODEL_KEYS)
+    if set(keys) <= set(MODEL_KEYS):
+        return len(conditions) <= _MOST_MODELS_NAMED
+    return len(keys) == 1 and len(conditions) <= _MOST_NAMED
 
 
 def _shared_model(conditions: Sequence[Condition]) -> str:

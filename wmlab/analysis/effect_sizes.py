@@ -34,7 +34,7 @@ def contrast_definition(effect: FactorEffect) -> str:
 def contrast_clause(effect: FactorEffect) -> str:
     """State a contrast with its direction, as in "the mean was 3 higher at A=2 than at A=1 (95% interval …)"."""
     *earlier, (higher, lower) = _compared_levels(effect)
-    is_reversed = _is_negative(effect)
+    is_reversed = effect.is_negative
     size, evidence = _size_and_evidence(effect, is_reversed)
     if earlier:
         amount = f"a factor of {size}" if effect.is_log else size
@@ -48,17 +48,12 @@ def contrast_clause(effect: FactorEffect) -> str:
 def group_lead_text(effect: FactorEffect) -> str:
     """Say which of two groups has the higher overall mean, as in "higher for A than for B (by 3, 95% interval …)"."""
     assert effect.pair
-    is_reversed = _is_negative(effect)
+    is_reversed = effect.is_negative
     higher, lower = reversed(effect.pair.phrases) if is_reversed else effect.pair.phrases
     context = f" with {effect.names.phrase(effect.pair.context)}" if effect.pair.context else ""
     size, evidence = _size_and_evidence(effect, is_reversed)
     amount = f"a factor of {size}" if effect.is_log else size
     return f"higher for {higher} than for {lower}{context} (by {amount}, {evidence})"
-
-
-def _is_negative(effect: FactorEffect) -> bool:
-    """Say whether a contrast is below 0, or as a ratio below 1."""
-    return effect.estimate.mean < (1 if effect.is_log else 0)
 
 
 def _simple_effects_text(effect: FactorEffect) -> str:

@@ -8,6 +8,7 @@ from wmlab.analysis.summary import number, with_interval
 from wmlab.analysis.tables import Block, Table
 from wmlab.analysis.words import listed, value_text
 
+_OVERALL_MEAN = "Mean over all levels"
 _HEADINGS = ("Tested in", "F or size of effect", "n", "Corrected p", "Finding")
 
 
@@ -19,7 +20,7 @@ def effects_table(tested: Sequence[MeasureEffects]) -> Table:
         effects = [effect for effect in of_measure.effects if effect.is_on_own_scale]
         if effects:
             other_scale = "linear" if effects[0].is_log else "log"
-            columns = [effects[0].label, *_HEADINGS, f"p on a {other_scale} scale"]
+            columns = [effects[0].label, *_HEADINGS, f"Corrected p on a {other_scale} scale"]
             blocks.append(Block(columns, [_table_row(effect, of_measure) for effect in effects]))
             shown += effects
     return Table("Effects", " ".join(_explain(shown)), blocks)
@@ -28,14 +29,29 @@ def effects_table(tested: Sequence[MeasureEffects]) -> Table:
 def _explain(effects: Sequence[FactorEffect]) -> Iterator[str]:
     """Yield the sentences of the legend, which explains only the kinds of row that the table has."""
     whom = "person" if all(effect.design.group.cohort for effect in effects) else "member"
-    yield f"These rows test the factors that vary within each {whom}, averaging over any other such factors."
+    yield f"These rows test the factors that vary within each {whom}."
+    if any(len(effect.design.varying_factors) > 1 for effect in effects):
+        yield "Where several factors are crossed, a row averages over those that it does not name."
     if any(effect.compared is None for effect in effects):
         yield (
             "An F test (with the Greenhouse–Geisser correction) asks whether any of several levels differ, and the "
             "rows below it compare particular levels."
         )
     if any(effect.design.group.trained_ranges for effect in effects):
-        yield "The highest level is compared with the level of training if that is lower, and else with the lowest."
+        yield "Where it is possible, the highest level is compared with a level that was used in training."
+    yield from _explain_sizes(effects)
+    if any(effect.pair for effect in effects):
+        yield "Where a row sets one condition against another, it tests whether the effect differs between the two."
+    if any(not effect.term for effect in effects):
+        yield f"The exception is “{_OVERALL_MEAN}”, which compares their averages."
+    yield "The p values of each measure are corrected by Holm's method."
+    if any(effect.is_follow_up for effect in effects):
+        yield "The rows that follow up an F test are corrected as one set, and the other rows as another."
+    yield "A finding can depend on the scale, so the last column repeats each test on another scale, if possible."
+
+
+def _explain_sizes(effects: Sequence[FactorEffect]) -> Iterator[str]:
+    """Say how the ratios, the differences and the interactions are taken."""
     if any(effect.is_log for effect in effects):
         yield "A size marked × is a ratio. For “A against B”, it is A divided by B."
     if not all(effect.is_log for effect in effects):
@@ -43,12 +59,6 @@ def _explain(effects: Sequence[FactorEffect]) -> Iterator[str]:
     if any(len(effect.compared or ()) > 1 for effect in effects):
         yield "An interaction “A against B, at C against D” sets the size of “A against B” at C against its size at D."
     yield "The 95% confidence interval is in [ ]."
-    if any(effect.pair for effect in effects):
-        yield "Where a row sets one condition against another, it tests whether the effect differs between the two."
-    yield "The p values of each measure are corrected by Holm's method."
-    if any(effect.is_follow_up for effect in effects):
-        yield "The rows that follow up an F test are corrected as one set, and the other rows as another."
-    yield "A finding can depend on the scale, so the last column repeats each test on another scale, if possible."
 
 
 def _table_row(effect: FactorEffect, of_measure: MeasureEffects) -> list[str]:
@@ -57,19 +67,26 @@ def _table_row(effect: FactorEffect, of_measure: MeasureEffects) -> list[str]:
     members = ", ".join(str(len(design.matrix)) for design in effect.designs)
     twin = of_measure.on_other_scale(effect)
     other_p = p_in_table(twin.p_holm) if twin else ""
-    return [_title(effect), whom, _size_text(effect), members, p_in_table(effect.p_holm), _finding(effect), other_p]
+    finding = _finding(effect, of_measure)
+    return [_title(effect), whom, _size_text(effect), members, p_in_table(effect.p_holm), finding, other_p]
 
 
-def _finding(effect: FactorEffect) -> str:
+def _finding(effect: FactorEffect, of_measure: MeasureEffects) -> str:
+    """Say whether a test is clear, and whether the other scale gives another finding."""
     if effect.is_exactly_zero:
         return EQUAL
+    if of_measure.is_reversed_on_other_scale(effect):
+        return "Clear, but reversed on the other scale"
+    twin = of_measure.on_other_scale(effect)
+    if twin and twin.is_clear != effect.is_clear:
+        return "Clear on this scale only" if effect.is_clear else "Clear on the other scale only"
     return "Unclear after correction" if effect.is_lost_to_correction else effect.finding.capitalize()
 
 
 def _title(effect: FactorEffect) -> str:
     """Name a test, as in "Effect of delay", "Effect of delay: 9 against 1" or "Interaction of cue and delay"."""
     if not effect.term:
-        return "Mean over all levels"
+        return _OVERALL_MEAN
     factors = listed(map(effect.names.key, effect.term))
     title = f"Effect of {factors}" if len(effect.term) == 1 else f"Interaction of {factors}"
     if not effect.compared:

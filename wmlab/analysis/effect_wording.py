@@ -198,7 +198,11 @@ def _describe_other_scale(tests: list[FactorEffect], of_measure: MeasureEffects)
     yield from _describe_differences(
         f"{opening} the interaction", [twin for twin in changed if twin.pair][:_MOST_NAMED]
     )
-    if not changed and len(twins) == len(tests) and any(effect.is_clear for effect in tests):
+    reversed_tests = [effect for effect in tests if of_measure.is_reversed_on_other_scale(effect)]
+    for effect in reversed_tests[:_MOST_NAMED]:
+        subject = "the difference in the interaction" if effect.pair else "the interaction"
+        yield f"{opening} {subject} {_whom_text(effect)} was also clear, but went the opposite way."
+    if not changed and not reversed_tests and len(twins) == len(tests) and any(effect.is_clear for effect in tests):
         yield f"{opening} the findings on this interaction were the same."
 
 

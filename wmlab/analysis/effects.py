@@ -98,6 +98,11 @@ class FactorEffect:
         return self.p < statistics.ALPHA and not self.is_clear
 
     @property
+    def is_negative(self) -> bool:
+        """Whether its contrast is below 0, or as a ratio below 1. A test of many levels has no direction."""
+        return self.estimate.mean < (1 if self.is_log else 0)
+
+    @property
     def is_exactly_zero(self) -> bool:
         """Whether its contrast shows no effect at all, and does not vary between members."""
         no_effect = 1 if self.is_log else 0
@@ -185,6 +190,11 @@ class MeasureEffects:
     def on_other_scale(self, effect: FactorEffect) -> FactorEffect | None:
         """Return the same test on the other scale, if it could be made."""
         return self._by_test.get(_test_identity(effect, not effect.is_log))
+
+    def is_reversed_on_other_scale(self, effect: FactorEffect) -> bool:
+        """Say whether a contrast is clear on both scales, and points one way on one and the other way on the other."""
+        twin = self.on_other_scale(effect)
+        return bool(twin and effect.is_clear and twin.is_clear and effect.is_negative != twin.is_negative)
 
     @cached_property
     def _by_test(self) -> dict[Hashable, FactorEffect]:

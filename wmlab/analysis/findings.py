@@ -71,9 +71,9 @@ def _what_is_compared(family: Sequence[Comparison]) -> str:
         preposition = "for" if set(pair.family_labels) & set(MODEL_KEYS) else "with"
         text += f" {preposition} {pair.a.names.phrase(pair.family_labels)}"
     if len({comparison.metric.cell for comparison in family}) > 1:
-        text += " (at each level of the task)"
+        text += " (counting each level of the task separately)"
     elif len({comparison.metric for comparison in family}) > 1:
-        text += " (on each measure)"
+        text += " (counting each measure separately)"
     return text
 
 
@@ -115,7 +115,8 @@ def _describe_best_means(outcomes: ByOutcome, family: Sequence[Comparison]) -> l
     sentences = [as_sentence(subject, "was", _leaders_text(cases))]
     failed_cases = {_case_of(comparison) for comparison in outcomes.failing if comparison.label == scores[0].label}
     if count := len(failed_cases - set(map(_case_of, scores))):
-        sentences.append(f"That leaves out {count} more, where no condition was clearly better than chance.")
+        where = f"the {_kind_of(cases)} at which no condition was clearly better than chance"
+        sentences.append(f"That count leaves out {where} ({count} more).")
     if all(_has_one_baseline(case) for case in cases):
         sentences.append(
             "Because there are so many conditions, each was tested only against the first one in which most members "

@@ -203,9 +203,9 @@ def _slow_points_figure(conditions: Sequence[Condition]) -> ReportFigure:
         "Each mark is the end of one search for a state that hardly changes while the network gets a constant input. "
         "The searches start from states at the end of a trial. The speed is how far the state moves in one step, so "
         "fixed points are at the far left. The time constant is the number of steps in which a small disturbance "
-        "decays, and is negative if the disturbance grows. In the grey band, some disturbance does neither within "
-        f"{LONGEST_TIME_CONSTANT:,} steps. In any network, that is so wherever a search comes to rest at a point that "
-        "is not fixed, so it is no sign of a long memory."
+        "decays, and is negative if the disturbance grows. The grey band holds the time constants beyond "
+        f"±{LONGEST_TIME_CONSTANT:,} steps. A search that stalls short of a fixed point always lands in that band, in "
+        "any network, so the band is no sign of a long memory."
     )
     drawn_rows = [(condition, condition.table("slow_points")) for condition in conditions]
     return ReportFigure(

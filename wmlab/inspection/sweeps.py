@@ -53,6 +53,7 @@ _TERMS = {
     "h and c": "The two states of an LSTM or a subLSTM: its output (h), and its memory cell (c).",
     "R²": "The proportion of variance that a decoder explains. 1 is perfect, and 0 is no better than the mean.",
     "Decoder": "A cross-validated linear model that reads something about the trial from the state.",
+    "Corrected p": "The p value of a test that permutes the members between two conditions, after Holm's correction.",
     "95% interval": "The 95% confidence interval of a mean, based on how much the members vary.",
 }
 _CONDITIONS_SIDE_BY_SIDE = 4  # `means_table` shows every measure for no more than these

@@ -138,10 +138,10 @@ wmlab.models.stripes.model.StripeGating:
         - '{{ "input and output gates" if output_gates else "input gates only" }}'
         - "{% if assumed_action %}the response taken from the one filled output stripe{% endif %}"
         - "{% if gates_see_memory %}gates that saw the contents of the stripes{% endif %}"
-        - &hrr_length vectors of length {{ hrr_length }}
+        - &hrr_length inputs coded as holographic vectors of length {{ hrr_length }}
         - a gate learning rate of {{ gate_lr }}
-        - &discount γ = {{ discount }}
-        - &trace_decay λ = {{ trace_decay }}
+        - &discount a discount factor (γ) of {{ discount }}
+        - &trace_decay a trace decay (λ) of {{ trace_decay }}
         - &epsilon an exploration rate of {{ epsilon }}
         - &bias a bias of {{ bias }} added to every action value
         - a readout learning rate of {{ readout_lr }}
@@ -166,7 +166,7 @@ wmlab.models.ntask.model.NTaskLearning:
         - *trace_decay
         - *epsilon
         - *bias
-        - 'weights that {{ "also learned" if learn_on_switch else "did not learn" }} from trials that caused a switch'
+        - 'weight updates on every trial, {{ "even" if learn_on_switch else "except" }} when the agent switched representation'
         - "{% if normalize_state %}a normalised state vector{% endif %}"
 
 wmlab.models.ntask.belief.BeliefLearning:

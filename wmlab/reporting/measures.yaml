@@ -52,7 +52,9 @@ Proportion of target reports: The proportion of responses that a mixture model a
 Proportion of swaps: The proportion of responses that a mixture model attributes to one of the other items.
 Proportion of guesses: The proportion of responses that a mixture model attributes to random guessing.
 Items held: Cowan's K, which is set size × (hit rate − false-alarm rate).
-d′: Sensitivity, which is the z score of the hit rate minus the z score of the false-alarm rate. Zero is chance.
+d′: >-
+  Sensitivity, which is the z score of the hit rate minus the z score of the false-alarm rate. Zero is chance. Half a
+  response of each kind is added to the counts, so perfect performance gives a finite d′ that depends on their size.
 Proportion of errors: The proportion of wrong responses.
 Proportion correct: *accuracy
 Right in place: The proportion of items that were recalled in their correct position in the list.
@@ -64,7 +66,7 @@ Avoidance of earlier errors: >-
   Each picture has two wrong keys. At each error, wmlab counts the earlier presses of each for this picture, and
   subtracts the count of the key just pressed from the count of the other key. The mean of these differences is
   positive if earlier errors are remembered and avoided.
-Trials: The number of trials of one person.
+Trials: The number of trials that one person did in one condition.
 Missed responses: The number of a person's trials that have no response.
 
 # Learning from reward
@@ -112,8 +114,9 @@ Proportion of fixed points that are unstable: A fixed point is unstable if some 
 Slowest time constant at the stable fixed points: >-
   The number of steps in which the most persistent disturbance of a stable fixed point decays by a factor of e.
 Decoding at the last recorded step (R² or accuracy): >-
-  How well a linear decoder reads the target from the last recorded state. In some tasks the recording goes on long
-  after the response, to show how long the memory lasts.
+  How well a linear decoder reads the target from the last recorded state: as R² if the target is a number, and as
+  accuracy if it is a class. In some tasks the recording goes on long after the response, to show how long the memory
+  lasts.
 Speed where the searches ended: The median distance that the state moves in one step, at the end of a search.
 Speed of the trial-averaged state at the response: How far the mean state over trials moves in the step of the response.
 Error of the output at the slow points: How far the output at a slow point is from the target of the search's trial.

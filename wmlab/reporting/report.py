@@ -8,6 +8,7 @@ import pandas as pd
 
 from wmlab.analysis.by_person import values_by_person
 from wmlab.analysis.conditions import keys_of, values_of
+from wmlab.analysis.names import MODEL_KEYS
 from wmlab.analysis.summary import listed
 from wmlab.analysis.words import capitalised
 from wmlab.reporting.page import FIGURES, Page, PageSection, files_of_report, save_figures, write_report
@@ -112,6 +113,8 @@ def _factors_text(results: Results) -> str:
     names, conditions = results.shown_names, results.conditions
     hidden = ("task", "model") if all(condition.are_people for condition in conditions) else ("task",)
     keys = [key for key in keys_of(conditions) if key not in hidden]
+    if set(keys) == set(MODEL_KEYS):
+        return listed(dict.fromkeys(names.values(names.model_labels(condition.jobs[0])) for condition in conditions))
     keys = keys[:_MOST_FACTORS]
     factors = [f"{names.key(key)} ({names.values_after_key(key, values_of(key, conditions))})" for key in keys]
     are_crossed = all(key in condition.labels for key in keys for condition in conditions)

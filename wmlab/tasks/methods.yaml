@@ -42,7 +42,7 @@ wmlab.tasks.sequences.ax_cpt.AxCpt:
         - "{% if ay_rate is not none %}{{ ay_rate }} for AY{% endif %}"
         - "{% if bx_rate is not none %}{{ bx_rate }} for BX{% endif %}"
         - "{% if by_rate is not none %}{{ by_rate }} for BY{% endif %}"
-        - "{% if no_go_rate %}{{ no_go_rate }} for no-go pairs{% endif %}"
+        - "{% if no_go_rate %}{{ no_go_rate }} for no-go pairs (whose probe was a digit, and needed a third response){% endif %}"
         - "{% if none in [ay_rate, bx_rate, by_rate] %}the rest divided equally among the other types{% endif %}"
 
 wmlab.tasks.sequences.one_two_ax.OneTwoAx:

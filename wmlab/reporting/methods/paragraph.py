@@ -72,6 +72,7 @@ def _about_section(section: Section, has_means: bool) -> Iterator[str]:
         yield from sentences_on(describe, models, conditions)
     if has_means:
         yield from sentences_on(sample.describe_measures, [*people, *models], conditions)
+        yield from sentences_on(sample.describe_mixture_model, [*people, *models], conditions)
     yield from sentences_on(sample.describe_criterion, models, conditions)
     yield from sample.describe_outcomes(models)
     if has_means:

@@ -83,6 +83,18 @@ def describe_measures(condition: Condition) -> list[Statement]:
     return [Statement(text, Clause(text))]
 
 
+def describe_mixture_model(condition: Condition) -> list[Statement]:
+    """Say how the parts of the errors in continuous report were estimated, if the tables have them."""
+    if not any(sample.measure.table.endswith("mixture") for sample in condition.samples.values()):
+        return []
+    text = (
+        "Each individual's errors at each set size were fitted by maximum likelihood with the mixture model of Bays, "
+        "Catalao and Husain (2009), which divides them into noisy reports of the target, noisy reports of another "
+        "item (swaps) and uniform guesses"
+    )
+    return [Statement(text, Clause(text))]
+
+
 def describe_members(condition: Condition) -> list[Statement]:
     """Say how many members a condition had, and from which seed."""
     seeds = list(dict.fromkeys(job.config["seed"] for job in condition.jobs))

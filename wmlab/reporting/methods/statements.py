@@ -119,7 +119,7 @@ def _merged_clause(said: Said, conditions: Sequence[Condition]) -> str:
     before, alternatives, after = _factored(texts)
     sides = [[condition for condition, _ in group] for group in groups]
     stated_keys = frozenset().union(*(clause.keys for _, clause in said))
-    keys = _deciding_keys(sides, conditions, preferred=stated_keys)
+    keys = _deciding_keys(sides, conditions, preferred=stated_keys if is_always_said else frozenset())
     names = [_name_by(side, keys) for side in sides]
     is_named_by_itself = is_always_said and (
         stated_keys.issuperset(keys) or all(name in text for name, text in zip(names, texts, strict=True))

@@ -7,6 +7,7 @@ from wmlab.reporting.methods.paragraph import sentences_on
 from wmlab.reporting.methods.statements import Clause, Statement, value_text
 from wmlab.workflows.score.entries import LEAST_SHARE_LEARNED
 from wmlab.workflows.score.notes import is_on_this_card, notes_of
+from wmlab.workflows.score.statements import in_plain_words
 
 
 def describe_scoring(conditions: Sequence[Condition]) -> Iterator[str]:
@@ -23,7 +24,9 @@ def _describe_entry(condition: Condition) -> list[Statement]:
     if notes.reference:
         texts.append(f"The parameters were the medians of fits to {notes.reference}")
     if notes.noise_note:
-        texts.append(f"The noise was not fitted to people's error ({notes.noise_note})")
+        texts.append(
+            f"The search for the noise did not reach people's error: in it, {in_plain_words(notes.noise_note)}"
+        )
     if sizes := sorted({int(figure["n"]) for figure in notes.people if figure.get("n")}):
         texts.append(f"The human data came from {value_text(sizes)} participants")
     if condition.was_trained and condition.any_failed:

@@ -151,11 +151,12 @@ class ScorecardSection(StageSection):
         terms = dict(_TERMS)
         if all(len(standings) == 1 for standings in self.scorecard.standings.values()):
             del terms["Ranked"]
-        for name in self.scorecard.standings:
+        for name, standings in self.scorecard.standings.items():
             effect = card.EFFECTS[name]
             task = card.TASKS[effect.task]
             terms[task.title] = task.meaning
-            terms[effect.title] = f"This effect is {effect.contrast}. {effect.meaning}"
+            margin = statements.size_text(standings[0].row["margin"], effect)
+            terms[effect.title] = f"This effect is {effect.contrast}. {effect.meaning} Its margin is {margin}."
         return terms
 
     def draw(self) -> Iterator["ReportFigure"]:

@@ -140,10 +140,14 @@ def _count_of_verdicts(entries: Sequence[Entry]) -> str:
 
 
 def _caution_on_counts(scorecard: Scorecard) -> Iterator[str]:
-    """Name the models whose verdicts may only show that they were not trained well enough."""
-    if names := [entries[0].phrase for entries in scorecard.models.values() if any(entry.mark for entry in entries)]:
-        verb = "was" if len(names) == 1 else "were"
-        yield f"In at least one task, {listed(names)} did not learn or {verb} still improving when training ended."
+    """Say in how many tasks a model's verdicts may only show that it was not trained well enough."""
+    for entries in scorecard.models.values():
+        if marked := sum(bool(entry.mark) for entry in entries):
+            where = f"{marked} of {len(entries)} tasks" if len(entries) > 1 else _task(entries[0].task)
+            yield (
+                f"In {where}, {entries[0].phrase} missed the criterion of learning "
+                "or was still improving when training ended."
+            )
 
 
 def _remarks_on_model(entries: Sequence[Entry]) -> Iterator[str]:

@@ -24,7 +24,10 @@ _MEANINGS_OF_MARKS = {
     STILL_IMPROVING: "a network that was still improving when its training ended",
     NOT_LEARNED: "a model that diverged or did not learn the task",
 }
-_MEANING_OF_LEARNED = "“Learned” counts the members that learned the task, for the models that have to learn it."
+_MEANING_OF_LEARNED = (
+    "For a model that has to learn, “Learned” counts the members that met the task's criterion of learning, which the "
+    "methods give. A member can have people's overall error, and still miss that criterion."
+)
 _MEANING_OF_NOISE = (
     "“Noise” is the standard deviation of the noise in a network's units, which was fitted so that the networks "
     "would have people's overall error."
