@@ -136,7 +136,8 @@ def describe_nearest_to_clear(unclear: Sequence[Comparison]) -> str:
     nearest = min(unclear, key=lambda comparison: comparison.difference.effect.p)
     if nearest.has_equal_means:
         return ""
-    subject = "Of the unclear gaps in the main results, the closest call" if len(unclear) > 1 else "The one unclear gap"
+    measures = listed(dict.fromkeys(f"the {measure_in_sentence(each.samples[0].measure)}" for each in unclear))
+    subject = f"Of the unclear gaps in {measures}, the closest call" if len(unclear) > 1 else "The one unclear gap"
     return " ".join(filter(None, [_single_out(subject, nearest), why_unclear(nearest), what_would_settle(nearest)]))
 
 
