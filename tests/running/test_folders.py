@@ -210,7 +210,7 @@ def test_reproduce_prints_its_plan_and_judges_what_it_ran(cli):
     for figure in ("thesis_fig7-claims", "thesis_fig7-feature_values"):
         assert f'href="#{figure}"' in page and f'id="{figure}"' in page
     assert "<dt>One dimension per ATR</dt>" in page
-    assert ("Of the 1 claim of" in output, "converges sooner" in output) == (True, False)
+    assert ("The one claim of" in output, "converges sooner" in output) == (True, False)
     assert set(pd.read_csv("out/figures/thesis_fig7-atr_values.csv")["panel"]) == {"mean", "one member"}
     assert "montero_fig4" not in cli("reproduce montero --plan")[1]
     assert "Did you mean thesis" in cli("reproduce tesis")[1]

@@ -36,7 +36,7 @@ def describe_family(family: list[Comparison], in_full: bool) -> Wording:
     findings = _describe_leaders(outcomes, family) if outcomes.clear else []
     do_leads_tell_all = len(outcomes.clear) == len(family) and len(leads_in(family)) == len(findings) == 1
     if not do_leads_tell_all or family[0].pair.family_labels:
-        findings.insert(0, _describe_counts(outcomes, family))
+        findings.insert(0, _describe_counts(outcomes, family, in_full))
     if not in_full:  # the first family has said which conditions failed too often to be compared
         outcomes = outcomes._replace(withheld=[each for each in outcomes.withheld if each.pair.obstacle])
     details: list[str] = []
@@ -47,12 +47,14 @@ def describe_family(family: list[Comparison], in_full: bool) -> Wording:
     return Wording(findings, [*details, *describe_cautions(outcomes, family)])
 
 
-def _describe_counts(outcomes: ByOutcome, family: Sequence[Comparison]) -> str:
-    """Count the comparisons that were tested, by their outcome."""
+def _describe_counts(outcomes: ByOutcome, family: Sequence[Comparison], in_full: bool) -> str:
+    """Count the comparisons that were tested, by their outcome. `in_full` adds how they are counted."""
     tested = len(family) - len(outcomes.withheld)
     if not tested:
         return ""
     kind = _what_is_compared(family)
+    if in_full:
+        kind += _how_it_is_counted(family)
     present = [(words, len(comparisons)) for words, comparisons in _with_words(outcomes) if comparisons]
     if len(present) == 1:
         how_many = {1: "The one comparison", 2: "Both comparisons"}.get(tested, f"All {tested:,} comparisons")
@@ -64,17 +66,22 @@ def _describe_counts(outcomes: ByOutcome, family: Sequence[Comparison]) -> str:
 
 
 def _what_is_compared(family: Sequence[Comparison]) -> str:
-    """Say what a family compares, as in "between gatings with 2 layers", and why it has more comparisons than pairs."""
+    """Say what a family compares, as in "between gatings with 2 layers"."""
     pair = family[0].pair
     text = f"between {pair.a.names.plural(family[0].key)}"
     if pair.family_labels:
         preposition = "for" if set(pair.family_labels) & set(MODEL_KEYS) else "with"
         text += f" {preposition} {pair.a.names.phrase(pair.family_labels)}"
-    if len({comparison.metric.cell for comparison in family}) > 1:
-        text += " (counting each level of the task separately)"
-    elif len({comparison.metric for comparison in family}) > 1:
-        text += " (counting each measure separately)"
     return text
+
+
+def _how_it_is_counted(family: Sequence[Comparison]) -> str:
+    """Say in parentheses why a family has more comparisons than pairs, if it does."""
+    if len({comparison.metric.cell for comparison in family}) > 1:
+        return " (counting each level of the task separately)"
+    if len({comparison.metric for comparison in family}) > 1:
+        return " (counting each measure separately)"
+    return ""
 
 
 def _with_words(outcomes: ByOutcome) -> list[tuple[str, list[Comparison]]]:
@@ -119,8 +126,7 @@ def _describe_best_means(outcomes: ByOutcome, family: Sequence[Comparison]) -> l
         sentences.append(f"That count leaves out {where} ({count} more).")
     if all(_has_one_baseline(case) for case in cases):
         sentences.append(
-            "Because there are so many conditions, each was tested only against the first one in which most members "
-            "learned."
+            "With so many conditions, each was tested only against the first one in which most members learned."
         )
     return sentences
 
