@@ -109,9 +109,9 @@ def _describe_conditions(conditions: Sequence[Condition], comparisons: Sequence[
 
 
 def _without_alike_learning(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Leave out a key's comparisons of the shares that learned if none is clear.
+    """Drop the comparisons of how many members learned, for each key along which none of those is clear.
 
-    They stay or go together, since a count of the clear ones alone would make every gap seem clear.
+    If one is clear, the unclear ones stay too. A count of the clear ones alone would make every gap seem clear.
     """
     telling_keys = {each.key for each in comparisons if each.is_about_learning and each.is_clear}
     return [each for each in comparisons if not each.is_about_learning or each.key in telling_keys]
@@ -196,18 +196,23 @@ def _where_members_failed(conditions: Sequence[Condition]) -> str:
         return ""
     with_failures = [condition for condition in conditions if condition.any_failed]
     with_failures.sort(key=lambda condition: condition.share_learned.mean)
+    if len(with_failures) > _MOST_GROUPS:
+        return _summary_of_failures(with_failures)
     counts = [
         f"{condition.counts['learned'] or 'none'} of {condition.counts['members']} for {condition.phrase}"
         for condition in with_failures
     ]
-    mostly_failed = [condition.phrase for condition in with_failures if condition.mostly_failed]
-    if len(counts) > _MOST_GROUPS and 0 < len(mostly_failed) <= _MOST_GROUPS:
-        return f". Fewer than half learned with {listed(mostly_failed)}, and at least half in every other condition"
-    if len(counts) > _MOST_GROUPS:
-        return f", with failures in {len(counts)} conditions and most of all with {with_failures[0].phrase}"
     if len(with_failures) < len(conditions):
         return f": {listed(counts)}. In the other conditions, every {member_noun(conditions)} learned"
     return f": {listed(counts)}"
+
+
+def _summary_of_failures(worst_first: Sequence[Condition]) -> str:
+    """Name the conditions in which most members failed if they are few, and otherwise only the worst condition."""
+    mostly_failed = [condition.phrase for condition in worst_first if condition.mostly_failed]
+    if 0 < len(mostly_failed) <= _MOST_GROUPS:
+        return f". Fewer than half learned with {listed(mostly_failed)}, and at least half in every other condition"
+    return f", with failures in {len(worst_first)} conditions and most of all with {worst_first[0].phrase}"
 
 
 def _describe_origins(conditions: Sequence[Condition]) -> Iterator[str]:

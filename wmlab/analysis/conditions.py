@@ -174,7 +174,7 @@ class Condition:
 
     @cached_property
     def trained_ranges(self) -> dict[str, tuple[float, float]]:
-        """The lowest and highest trained level of each probe, but for lesions and noise that training lacked."""
+        """The lowest and highest level of each probe in training. A lesion or noise that training lacked has none."""
         if not (self.was_trained and self.has("probe", "trained")):
             return {}
         rows = self.table("probe").dropna(subset="trained").drop_duplicates("probe").reset_index(drop=True)

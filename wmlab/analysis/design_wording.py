@@ -10,8 +10,8 @@ from wmlab.analysis.phrases import as_sentence
 from wmlab.analysis.words import counted, listed
 from wmlab.store.identity import grouped
 
-_MOST_NAMED = 4  # more conditions than this are counted,
-_MOST_MODELS_NAMED = 6  # or than this, if they are different models
+_MOST_NAMED = 4  # up to this many values of one key are named one by one
+_MOST_MODELS_NAMED = 6  # up to this many different models are named one by one
 _MOST_KEYS = 4
 
 

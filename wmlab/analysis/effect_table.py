@@ -103,8 +103,8 @@ def _size_text(effect: FactorEffect) -> str:
     if effect.compared is None:
         return effect.f_text
     mark = "× " if effect.is_log else ""
-    size = mark + with_interval(effect.estimate.mean, effect.estimate.low, effect.estimate.high)
+    size = with_interval(effect.estimate.mean, effect.estimate.low, effect.estimate.high)
     if not (effect.pair and effect.compared):
-        return size
+        return mark + size
     first, second = (mark + number(of_group) for of_group in effect.contrast_in_each_group())
-    return f"{first} against {second}, a {'ratio' if effect.is_log else 'difference'} of {size.removeprefix(mark)}"
+    return f"{first} against {second}, a {'ratio' if effect.is_log else 'difference'} of {size}"

@@ -100,13 +100,16 @@ class FactorEffect:
     @property
     def is_negative(self) -> bool:
         """Whether its contrast is below 0, or as a ratio below 1. A test of many levels has no direction."""
-        return self.estimate.mean < (1 if self.is_log else 0)
+        return self.estimate.mean < self._no_effect
 
     @property
     def is_exactly_zero(self) -> bool:
         """Whether its contrast shows no effect at all, and does not vary between members."""
-        no_effect = 1 if self.is_log else 0
-        return self.estimate.low == self.estimate.high == no_effect
+        return self.estimate.low == self.estimate.high == self._no_effect
+
+    @property
+    def _no_effect(self) -> int:
+        return 1 if self.is_log else 0
 
     @property
     def finding(self) -> str:

@@ -29,6 +29,11 @@ class Block(NamedTuple):
     columns: list[str]
     rows: list[list[str]]
 
+    def with_columns(self, indices: Sequence[int]) -> "Block":
+        """Return the block with only the columns at these positions."""
+        rows = [[row[index] for index in indices] for row in self.rows]
+        return Block([self.columns[index] for index in indices], rows)
+
 
 class Table(NamedTuple):
     """A table of text, with a legend that says how to read it."""

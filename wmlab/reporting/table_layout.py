@@ -46,7 +46,7 @@ def fitted_to_page(block: Block) -> list[FittedBlock]:
         if is_full and parts[-1] != labels:
             parts.append(list(labels))
         parts[-1].append(index)
-    return [FittedBlock(_with_columns(block, indices), is_stacked=True) for indices in parts]
+    return [FittedBlock(block.with_columns(indices), is_stacked=True) for indices in parts]
 
 
 def unbroken_numbers(text: str, mark_up_rest: Callable[[str], Markup] = escape) -> Markup:
@@ -109,7 +109,3 @@ def _count_label_columns(block: Block) -> int:
         if len({tuple(row[:count]) for row in block.rows}) == len(block.rows):
             return count
     return 1
-
-
-def _with_columns(block: Block, indices: list[int]) -> Block:
-    return Block([block.columns[index] for index in indices], [[row[index] for index in indices] for row in block.rows])

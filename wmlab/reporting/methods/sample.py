@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from wmlab.analysis.conditions import Condition, keys_of
+from wmlab.analysis.conditions import Condition, keys_of, values_of
 from wmlab.analysis.words import label_in_sentence, measure_in_sentence, series
 from wmlab.core.sequences import level_while_probing
 from wmlab.reporting.methods.statements import (
@@ -25,8 +25,7 @@ def describe_design(conditions: Sequence[Condition]) -> Iterator[str]:
     names = conditions[0].names
     factors = []
     for key in keys_of(conditions):
-        values = [condition.labels[key] for condition in conditions if key in condition.labels]
-        levels = list(dict.fromkeys(names.value_after_key(key, value) for value in values))
+        levels = [names.value_after_key(key, value) for value in values_of(key, conditions)]
         if len(levels) > 1:
             shown = series(levels) if len(levels) <= MOST_ALTERNATIVES else f"{len(levels)} levels"
             factors.append(f"{names.key(key)} ({shown})")

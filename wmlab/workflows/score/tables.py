@@ -70,15 +70,13 @@ def members_table(scorecard: Scorecard) -> Table:
             remarks = "; ".join(filter(None, [entry.failure, improving, in_plain_words(entry.noise_remark)]))
             task = card.TASKS[entry.task].title
             rows.append([entry.name, task, learned, noise, *map(number, entry.errors), remarks])
-    columns = ["Model", "Task", "Learned", "Noise", "Overall error", "People's error", "Remarks"]
+    block = Block(["Model", "Task", "Learned", "Noise", "Overall error", "People's error", "Remarks"], rows)
     errors = _meaning_of_errors(scorecard.entries)
     if scorecard.has_networks:
-        legend = f"{_MEANING_OF_LEARNED} {_MEANING_OF_NOISE} {errors}"
-        return Table("Learning and noise in each task", legend, [Block(columns, rows)])
-    noise_column = columns.index("Noise")
-    for line in (columns, *rows):
-        del line[noise_column]
-    return Table("Learning and error in each task", f"{_MEANING_OF_LEARNED} {errors}", [Block(columns, rows)])
+        return Table("Learning and noise in each task", f"{_MEANING_OF_LEARNED} {_MEANING_OF_NOISE} {errors}", [block])
+    other_columns = [index for index, heading in enumerate(block.columns) if heading != "Noise"]
+    legend = f"{_MEANING_OF_LEARNED} {errors}"
+    return Table("Learning and error in each task", legend, [block.with_columns(other_columns)])
 
 
 def searches_of(entries: Sequence[Entry]) -> list[list[Entry]]:
