@@ -224,3 +224,13 @@ def test_a_report_replaces_its_own_file_and_keeps_the_users(tmp_path, caplog):
     assert (earlier / "methods.txt").read_text() == "My draft."
     assert "rate of 0.25" in (earlier / "methods_by_wmlab.txt").read_text(encoding="utf-8")
     assert "is kept" in caplog.text
+
+
+@pytest.mark.parametrize(("column", "is_cited"), [("p_swap", True), ("weight", False)])
+def test_a_users_own_mixture_is_not_described_as_the_model_of_continuous_report(column, is_cited):
+    result = job(SPREAD)
+    result.tables["mixture"] = pd.DataFrame({"member": range(len(SPREAD)), "set_size": 2, column: SPREAD / 10})
+    measure = wmlab.Measure(column, table="mixture", within=("set_size",))
+    description = replace(result.description, measures=(*result.description.measures, measure))
+    methods = wmlab.Results([replace(result, description=description)]).methods()
+    assert ("Bays, Catalao and Husain" in methods) == is_cited

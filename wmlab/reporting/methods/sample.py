@@ -84,7 +84,9 @@ def describe_measures(condition: Condition) -> list[Statement]:
 
 def describe_mixture_model(condition: Condition) -> list[Statement]:
     """Say how the parts of the errors in continuous report were estimated, if the tables have them."""
-    if not any(sample.measure.table.endswith("mixture") for sample in condition.samples.values()):
+    measures = (sample.measure for sample in condition.samples.values())
+    # If one network learned several tasks, both names start with that of the task.
+    if not any(measure.table.endswith("mixture") and measure.name.endswith("p_swap") for measure in measures):
         return []
     text = (
         "Each individual's errors at each set size were fitted by maximum likelihood with the mixture model of Bays, "
