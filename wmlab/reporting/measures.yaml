@@ -54,7 +54,8 @@ Proportion of guesses: The proportion of responses that a mixture model attribut
 Items held: Cowan's K, which is set size × (hit rate − false-alarm rate).
 d′: >-
   Sensitivity, which is the z score of the hit rate minus the z score of the false-alarm rate. Zero is chance. Half a
-  response of each kind is added to the counts, so perfect performance gives a finite d′ that depends on their size.
+  yes and half a no are added to the responses behind each rate. Perfect performance therefore gives a finite d′,
+  which grows with the number of trials.
 Proportion of errors: The proportion of wrong responses.
 Proportion correct: *accuracy
 Right in place: The proportion of items that were recalled in their correct position in the list.

@@ -34,7 +34,7 @@ _TERMS = {
     "Member": "One network or agent that was trained from its own random seed, or one person.",
     "Condition": "A set of members with the same settings. For people, it is one group in one experimental condition.",
     "95% interval": "The 95% confidence interval of a mean, difference or ratio, based on how much the members vary.",
-    "Chance": "The score that takes no skill at the task, such as that of guessing or of the best constant response.",
+    "Chance": "The score that can be reached without skill, for example by guessing or by one constant response.",
 }
 _CORRECTED = (
     "The p value after Holm's correction for multiple comparisons. A difference is called clear if its corrected p "

@@ -33,7 +33,10 @@ _HOW_MODELS_ARE_COMPARED = (
     "Models were compared with each other by Welch's test, with Holm's correction over all pairs of models and all "
     "effects."
 )
-_WHAT_A_MATCH_IS = "To match, a model's effect must clearly lie within a margin of people's, usually half its size."
+_WHAT_A_MATCH_IS = (
+    "A model matches if its effect is clearly within a margin of the effect in people. That margin is usually half "
+    "of the effect in people."
+)
 _LIMIT_OF_A_MATCH = "A match does not show that a model remembers as people do."
 _LIMITS_OF_NETWORKS = (
     "People use one memory for all tasks, whereas separate networks are trained for each task, with their noise "
